@@ -1,0 +1,59 @@
+import type { Profile } from "./profiles.ts";
+import type { RunError } from "./run.ts";
+import type { Stop } from "./stop.ts";
+
+/** What an engine's caller does for one run. */
+export interface RunHost {
+  readonly stop: Stop;
+  /** The author's code has started, and is taking long enough for that to be worth saying. */
+  started(): void;
+  log(text: string): void;
+  /** Serves a guest's request for something outside its engine. */
+  request(operation: string, args: unknown[]): Promise<unknown>;
+  /** The process that held the run is gone. Resolves to whether the run may start again from nothing. */
+  mayRepeat(): Promise<boolean>;
+}
+
+/** A compiled run, ready for an engine. */
+export interface EngineJob {
+  tenant: string;
+  profile: Profile;
+  source: string;
+  /** JSON text of the program's bindings. */
+  bindings: string;
+  /** JSON text of the variables. */
+  env: string;
+  inputs: string[];
+  timeoutMs: number;
+}
+
+/** How a run ended in an engine. `stack` and `offset` are in the compiled program's terms. */
+export interface EngineResult {
+  result?: string;
+  error?: RunError & { offset?: number };
+  /** What was logged last, and not given to the host. */
+  log?: string;
+  runMs: number;
+  cpuMs: number;
+}
+
+export function timeoutError(timeoutMs: number): RunError {
+  return { code: "timeout", message: `The function did not finish within its timeout of ${timeoutMs} ms.` };
+}
+
+export function workerLostError(): RunError {
+  return {
+    code: "worker_lost",
+    message:
+      "The process running the function was lost after the function had called out, so it was not repeated. " +
+      "Set retrySafe if repeating it is harmless.",
+  };
+}
+
+export function memoryLimitError(limitMb: number, setting: string): RunError {
+  return { code: "memory_limit", message: `The function used more than its ${limitMb} MB of memory (${setting}).` };
+}
+
+export function resultTooLargeMessage(limitBytes: number): string {
+  return `The result is larger than ${limitBytes} bytes as JSON (MAX_RESULT_BYTES).`;
+}

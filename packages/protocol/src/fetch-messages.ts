@@ -1,0 +1,40 @@
+// What a guest's `fetch` and the worker that serves it send each other.
+
+export interface FetchRequest {
+  url: string;
+  method: string;
+  headers: [string, string][];
+  body?: string | Uint8Array;
+  redirect: "follow" | "manual" | "error";
+}
+
+export interface BodyChunk {
+  bytes: Uint8Array;
+  last: boolean;
+  /** Set from the chunk at which the body has become too long to read as text: the error's message. */
+  notAsText?: string;
+}
+
+export interface FetchHead {
+  status: number;
+  statusText: string;
+  headers: [string, string][];
+  url: string;
+  redirected: boolean;
+  /** The start of the body, when it came with the head. */
+  first?: BodyChunk;
+}
+
+/** The arguments of `apis.execute`, with its body already text. */
+export interface ApiCall {
+  name: string;
+  path: [string, string][];
+  query: [string, string][];
+  body?: { text: string; type: string };
+}
+
+export interface ApiReply {
+  status: number;
+  headers: [string, string][];
+  text: string;
+}

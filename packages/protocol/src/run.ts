@@ -1,0 +1,103 @@
+export const ERROR_CODES = [
+  "syntax_error",
+  "unknown_reference",
+  "import_not_allowed",
+  "runtime_error",
+  "result_not_serializable",
+  "result_too_large",
+  "memory_limit",
+  "timeout",
+  "workflow_deadline",
+  "queue_ttl",
+  "cancelled",
+  "sandbox_disabled",
+  "sandbox_unavailable",
+  "package_install_failed",
+  "worker_lost",
+] as const;
+export type ErrorCode = (typeof ERROR_CODES)[number];
+
+export const ENGINES = ["isolate", "e2b", "local"] as const;
+export type EngineName = (typeof ENGINES)[number];
+
+export const FINAL_STATUSES = ["succeeded", "failed", "cancelled"] as const;
+export type FinalStatus = (typeof FINAL_STATUSES)[number];
+export type RunStatus = "queued" | "running" | FinalStatus;
+
+/** Lines and columns count from 1, in the code as its author typed it. */
+export interface RunError {
+  code: ErrorCode;
+  message: string;
+  name?: string;
+  line?: number;
+  column?: number;
+  lineText?: string;
+  stack?: string;
+}
+
+export interface Timings {
+  queuedMs: number;
+  runMs: number;
+  cpuMs: number;
+}
+
+/** A run as callers see it. */
+export interface Run<Result = unknown> {
+  id: string;
+  status: RunStatus;
+  result?: Result;
+  yielded?: unknown[];
+  error?: RunError;
+  stdout: string;
+  /** Absent until an engine has been chosen. */
+  engine?: EngineName;
+  timeoutMs: number;
+  attempts: number;
+  timings: Timings;
+}
+
+/** How one execution ended. The result and the yielded values are JSON text, which nothing parses again. */
+export interface Outcome {
+  error?: RunError;
+  result?: string;
+  yielded?: string[];
+  stdout: string;
+  engine?: EngineName;
+  runMs: number;
+  cpuMs: number;
+}
+
+/** What a run shows while it is going. A log's `offset` is the length of stdout before it. */
+export type RunEvent = { type: "log"; offset: number; text: string } | { type: "yield"; index: number; value: string };
+
+export function finalStatus({ error }: Outcome): FinalStatus {
+  if (!error) return "succeeded";
+  return error.code === "cancelled" ? "cancelled" : "failed";
+}
+
+/** The outcome of a run that ends without an engine's say. */
+export function failure(error: RunError): Outcome {
+  return { error, stdout: "", runMs: 0, cpuMs: 0 };
+}
+
+export interface RunFacts {
+  id: string;
+  timeoutMs: number;
+  attempts: number;
+  queuedMs: number;
+}
+
+const toMicrosecond = (ms: number): number => Math.round(Math.max(ms, 0) * 1000) / 1000;
+
+/** The JSON text of a {@link Run}. */
+export function runJson(facts: RunFacts, outcome: Outcome, status: RunStatus = finalStatus(outcome)): string {
+  const { id, timeoutMs, attempts, queuedMs } = facts;
+  const { result, yielded, error, stdout, engine, runMs, cpuMs } = outcome;
+  const timings = { queuedMs: toMicrosecond(queuedMs), runMs: toMicrosecond(runMs), cpuMs: toMicrosecond(cpuMs) };
+  return (
+    `{"id":"${id}","status":"${status}",` +
+    (result === undefined ? "" : `"result":${result},`) +
+    (yielded === undefined ? "" : `"yielded":[${yielded.join(",")}],`) +
+    JSON.stringify({ error, stdout, engine, timeoutMs, attempts, timings }).slice(1)
+  );
+}

@@ -1,0 +1,97 @@
+import { availableParallelism } from "node:os";
+import { z } from "zod";
+import { StartError } from "./refusal.ts";
+import { sandboxSettings } from "./sandbox-settings.ts";
+import { integer, list, LONGEST_TIMER_MS, MiB, MINUTE_MS, port, seconds, textBytes } from "./setting-types.ts";
+
+/** Every setting, with its type, unit and default. All are environment variables. */
+export const settingsSchema = z.object({
+  HOST: z
+    .string()
+    .default("127.0.0.1")
+    .describe("The address to listen on. The API needs `API_KEYS` for any but loopback."),
+  PORT: port.default(8080).describe("The API's port, and a worker's port for probes and metrics."),
+  LOG_LEVEL: z
+    .enum(["debug", "info", "warn", "error", "silent"])
+    .default("info")
+    .describe("`debug`, `info`, `warn`, `error` or `silent`."),
+  REDIS_URL: z
+    .url({ protocol: /^rediss?$/, error: "must be a redis:// or rediss:// URL" })
+    .optional()
+    .describe("`redis://` or, for TLS, `rediss://`. Without it, `fnq dev` starts a Redis of its own."),
+  DATA_DIR: z.string().default(".fnq").describe("Where `fnq dev` keeps its Redis data and key."),
+  ENCRYPTION_KEY: list
+    .refine(
+      (keys) => keys.every((key) => /^[\da-f]{64}$/i.test(key)),
+      "must be 64 hex digits, or a comma-separated list of such keys",
+    )
+    .optional()
+    .describe(
+      "Encrypts `env` and `apis` in Redis: 64 hex digits, or a list of which the first encrypts. `fnq dev` makes one.",
+    ),
+
+  EXECUTION_TIMEOUT_FREE: seconds.default(300).describe("The workflow profile's default timeout, in seconds."),
+  EXECUTION_TIMEOUT_MAX: seconds.default(5400).describe("The cap on every timeout, in seconds."),
+  QUEUE_TTL_MS: integer(1)
+    .default(5 * MINUTE_MS)
+    .describe("The longest wait in the queue, for a run that gives no `ttlMs`."),
+  RESULT_TTL_MS: integer(1)
+    .default(15 * MINUTE_MS)
+    .describe("How long a finished run can be fetched."),
+  WORKFLOW_TTL_MS: integer(1)
+    .default(120 * MINUTE_MS)
+    .describe("How long a workflow's deadline, cancellation and named outputs outlast it."),
+  DRAIN_TIMEOUT_MS: integer(0, LONGEST_TIMER_MS)
+    .optional()
+    .describe(
+      "How long a stopping process waits for its runs. By default `EXECUTION_TIMEOUT_MAX`, and 3 s in `fnq dev`.",
+    ),
+
+  WORKER_CONCURRENCY: integer(1, 100_000).default(512).describe("Runs in flight on one worker."),
+  RUNNER_PROCESSES: integer(1, 64)
+    .default(() => Math.min(availableParallelism(), 4))
+    .describe("Runner processes that a worker spreads its isolates over. By default one for each core, up to 4."),
+  ISOLATE_MEMORY_MB: integer(16, 4096).default(128).describe("The memory of one run in an isolate."),
+  RUNNER_MEMORY_MB: integer(256).default(2048).describe("The resident memory at which a runner process is ended."),
+
+  EGRESS_ALLOWLIST: z
+    .string()
+    .default("*")
+    .describe(
+      "What runs may reach: `host`, `*.suffix`, addresses and CIDR ranges, each with an optional `:port`. `*` is any public address; empty is nothing.",
+    ),
+  IVM_MAX_FETCH_URL_LENGTH: integer(1).default(8192).describe("The longest URL that a run may fetch, in characters."),
+  IVM_MAX_FETCH_RESPONSE_CHARS: integer(1)
+    .default(16_000_000)
+    .describe("The longest response that a run may read as text."),
+  IVM_MAX_FETCH_RESPONSE_BYTES: integer(1)
+    .default(32 * MiB)
+    .describe("The largest response, after decompression."),
+
+  ...sandboxSettings,
+
+  MAX_CODE_BYTES: textBytes.default(MiB).describe("The largest `code`."),
+  MAX_REQUEST_BYTES: textBytes.default(32 * MiB).describe("The largest request body."),
+  MAX_RESULT_BYTES: textBytes.default(16 * MiB).describe("The largest result as JSON, with the yielded values."),
+  MAX_STDOUT_CHARS: integer(1, 64 * MiB)
+    .default(1_000_000)
+    .describe("Where stdout is cut, with a line that says so."),
+  MAX_JSON_DEPTH: integer(8, 2000).default(512).describe("How deeply inputs and results may nest."),
+  MAX_BATCH_ITEMS: integer(1, 100_000).default(10_000).describe("The most items in a batch."),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+
+/** Reads the settings from an environment. Throws a {@link StartError} that names each bad one. */
+export function readSettings(environment: Record<string, string | undefined>): Settings {
+  const given = Object.keys(settingsSchema.shape)
+    .map((name) => [name, environment[name]?.trim()] as const)
+    // Templates leave unused settings empty. An empty allowlist, though, must not come to mean "everything".
+    .filter(([name, value]) => value !== "" || name === "EGRESS_ALLOWLIST");
+  const parsed = settingsSchema.safeParse(Object.fromEntries(given));
+  if (parsed.success) return parsed.data;
+  // The values are left out, as some are secrets.
+  throw new StartError(
+    parsed.error.issues.map(({ path, message }) => `Bad setting ${String(path[0])}: ${message}.`).join(" "),
+  );
+}

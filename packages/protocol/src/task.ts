@@ -1,0 +1,41 @@
+import type { Language, Profile } from "./profiles.ts";
+
+/** What to run. It holds the names of the inputs, so that no hop needs to parse the inputs themselves. */
+export interface RunSpec {
+  code: string;
+  language: Language;
+  profile: Profile;
+  timeoutMs: number;
+  packages: string[];
+  /** Of two names for one block, the later wins. */
+  blockNames: string[];
+  /** Empty unless references can see params. */
+  paramNames: string[];
+}
+
+export interface Api {
+  url: string;
+  method?: string;
+  headers?: Record<string, string>;
+}
+
+/** The part of a request that is encrypted wherever it is stored. */
+export interface Credentials {
+  env: Record<string, string>;
+  /** The names in `env` to mask. Absent means all. */
+  secrets?: string[];
+  apis?: Record<string, Api>;
+}
+
+/** Everything that executing one run needs. */
+export interface Task {
+  /** Warm state never passes between two values of this. */
+  tenant: string;
+  spec: RunSpec;
+  /**
+   * Layers of JSON text, each `{params?, blocks?, context?}` in the caller's own spelling. Later layers
+   * are laid over earlier ones by top-level key. Only the guest parses them.
+   */
+  inputs: string[];
+  credentials: Credentials;
+}
