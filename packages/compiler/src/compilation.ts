@@ -1,0 +1,61 @@
+import type { Binding, Language, Profile } from "@fnq/protocol/plain";
+import type { Segment } from "./rewrite.ts";
+
+/** The names that references can resolve to. */
+export interface Names {
+  blocks: string[];
+  env: string[];
+  params: string[];
+}
+
+/** Everything that a compilation depends on. It never holds an input's value. */
+export interface Source {
+  code: string;
+  language: Language;
+  profile: Profile;
+  /** Without them, references are listed but not judged. */
+  names?: Names;
+}
+
+export interface Diagnostic {
+  code: "syntax_error" | "unknown_reference" | "import_not_allowed" | "blocked_name" | "builtin_write";
+  message: string;
+  line: number;
+  column: number;
+}
+
+/** A diagnostic before its offset has become a line and a column. */
+export interface Problem extends Pick<Diagnostic, "code" | "message"> {
+  offset: number;
+}
+
+export interface Program {
+  source: string;
+  bindings: Binding[];
+  /** Each binding as its author typed it, for error messages. */
+  labels: string[];
+  segments: Segment[];
+}
+
+/** What one language's front end makes of a source. */
+export interface Translation {
+  engine: "isolate" | "sandbox";
+  problems: Problem[];
+  program?: Program;
+}
+
+export interface Compilation {
+  engine: "isolate" | "sandbox";
+  /** In the order of the code. */
+  diagnostics: Diagnostic[];
+  references: { blocks: string[]; env: string[] };
+  /** Absent when a diagnostic {@link stopsRun}. */
+  program?: Program;
+}
+
+type FatalCode = Exclude<Diagnostic["code"], "blocked_name" | "builtin_write">;
+
+/** Whether the run fails before it starts. The other kinds throw only if the code gets there. */
+export function stopsRun<Found extends Pick<Diagnostic, "code">>(found: Found): found is Found & { code: FatalCode } {
+  return found.code !== "blocked_name" && found.code !== "builtin_write";
+}

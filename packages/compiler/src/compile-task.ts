@@ -1,0 +1,2 @@
+// The entry point of the compiler's threads.
+export { compile as default } from "./compile.ts";

@@ -1,0 +1,98 @@
+import { AGENT_GLOBALS, BLOCKED_IN_AGENT, FROZEN_ADVICE } from "@fnq/protocol/plain";
+import type { AnyNode, Identifier, MemberExpression, Node } from "acorn";
+import type { Problem } from "../compilation.ts";
+import type { Unit } from "./unit.ts";
+
+const BUILT_INS = new Set(AGENT_GLOBALS);
+/** Calls that change their first argument. */
+const MUTATORS = new Set([
+  ...["assign", "defineProperty", "defineProperties", "setPrototypeOf"].map((name) => `Object.${name}`),
+  ...["set", "defineProperty", "deleteProperty", "setPrototypeOf"].map((name) => `Reflect.${name}`),
+]);
+
+function memberName({ computed, property }: MemberExpression): string | undefined {
+  if (!computed) return property.type === "Identifier" ? property.name : undefined;
+  return property.type === "Literal" ? String(property.value) : undefined;
+}
+
+/**
+ * Reports blocked names and writes to built-ins. Where such a use is sure to fail, the code is also
+ * rewritten to throw the diagnostic's own message, so a run gives the same advice as the check.
+ */
+export function applyAgentRules(unit: Unit): void {
+  const { syntax } = unit;
+  const globals = new Set<Node>(unit.globals());
+  const shorthands = new Set<number>(
+    syntax.all("Property").flatMap(({ shorthand, start }) => (shorthand ? [start] : [])),
+  );
+  const refused = new Set<Node>();
+
+  const rootOf = (node: AnyNode): Identifier | undefined => {
+    while (node.type === "MemberExpression" || node.type === "ChainExpression") {
+      node = node.type === "MemberExpression" ? node.object : node.expression;
+    }
+    return globals.has(node) ? (node as Identifier) : undefined;
+  };
+  /** `name` or `name.member` for a global, also when it is reached through `globalThis`. */
+  const globalName = (node: AnyNode, depth = 0): string | undefined => {
+    if (node.type === "Identifier") return globals.has(node) ? node.name : undefined;
+    const owner = node.type === "MemberExpression" && depth < 2 && globalName(node.object, depth + 1);
+    return owner ? `${owner}.${memberName(node)}`.replace(/^globalThis\./, "") : undefined;
+  };
+  const refuse = (
+    code: Problem["code"],
+    node: AnyNode,
+    message: string,
+    throws?: "ReferenceError" | "TypeError",
+  ): void => {
+    const root = rootOf(node);
+    if (!root || refused.has(root)) return;
+    refused.add(root);
+    unit.report(code, node, message);
+    if (!throws) return;
+    const read = unit.slot({ throws: { name: throws, message } }, root.name);
+    unit.rewrite.replace(root, shorthands.has(root.start) ? `${root.name}:${read}` : read);
+  };
+
+  for (const use of unit.globals()) {
+    const message = BUILT_INS.has(use.name) ? undefined : BLOCKED_IN_AGENT.get(use.name);
+    if (message) refuse("blocked_name", use, message, "ReferenceError");
+  }
+
+  // These read as undefined, or throw their own advice when called.
+  const probed = new Set<Node>(
+    syntax.all("UnaryExpression").flatMap((node) => (node.operator === "typeof" ? [node.argument] : [])),
+  );
+  for (const member of syntax.all("MemberExpression")) {
+    const name = globalName(member) ?? "";
+    const message = probed.has(member) || BUILT_INS.has(name) ? undefined : BLOCKED_IN_AGENT.get(name);
+    if (message) refuse("blocked_name", member, message);
+  }
+
+  const write = (target: AnyNode | undefined, certain: boolean): void => {
+    if (!target || !BUILT_INS.has(rootOf(target)?.name ?? "")) return;
+    refuse(
+      "builtin_write",
+      target,
+      `${unit.text(target).slice(0, 100)} cannot be changed. ${FROZEN_ADVICE}`,
+      certain ? "TypeError" : undefined,
+    );
+  };
+  for (const { operator, left } of syntax.all("AssignmentExpression"))
+    write(left, !["??=", "||=", "&&="].includes(operator));
+  for (const { argument } of syntax.all("UpdateExpression")) write(argument, true);
+  for (const { operator, argument } of syntax.all("UnaryExpression")) if (operator === "delete") write(argument, false);
+  for (const call of syntax.all("CallExpression", "NewExpression")) {
+    const name = globalName(call.callee) ?? "";
+    if (MUTATORS.has(name)) write(call.arguments[0], false);
+    if (name === "Function") refuse("blocked_name", call.callee, BLOCKED_IN_AGENT.get(name) ?? "");
+  }
+}
+
+/** Adds the advice to V8's own message, for the uses that syntax cannot see or be sure of. */
+export function withAgentAdvice(message: string): string {
+  const missing = /^globalThis\.(\w+) is not a (?:function|constructor)$/.exec(message)?.[1];
+  if (missing) return BLOCKED_IN_AGENT.get(missing) ?? message;
+  const frozen = /^Cannot (?:add|define|redefine|delete|assign to read only) property|is not extensible$/.test(message);
+  return frozen && !message.includes(FROZEN_ADVICE) ? `${message}. ${FROZEN_ADVICE}` : message;
+}

@@ -1,0 +1,70 @@
+import type { Path } from "@fnq/protocol/plain";
+import { type Literal, type Node, parseExpressionAt, type TemplateLiteral } from "acorn";
+import type { Candidate, References } from "../references.ts";
+import type { Unit } from "./unit.ts";
+
+/** Replaces each reference with a read from the runtime's bindings. No value ever enters the source. */
+export function bindReferences(unit: Unit, references: References): void {
+  for (const found of unit.syntax.references) {
+    const path = references.use(found);
+    const problem = path ? undefined : references.whyUnknown(found);
+    if (path) unit.rewrite.replace(found, unit.slot({ value: path }, found.text));
+    if (problem) unit.report("unknown_reference", found, problem);
+  }
+
+  const keys = new Set<Node>(
+    unit.syntax
+      .all("Property", "MethodDefinition", "PropertyDefinition")
+      .flatMap(({ key, computed }) => (computed ? [] : [key])),
+  );
+  for (const literal of unit.syntax.all("Literal")) {
+    if (typeof literal.value === "string") bindInString(unit, references, literal, keys.has(literal));
+  }
+  for (const template of unit.syntax.all("TemplateLiteral")) bindInTemplate(unit, references, template);
+}
+
+function isEscaped(code: string, offset: number): boolean {
+  let backslashes = 0;
+  while (code[offset - 1 - backslashes] === "\\") backslashes++;
+  return backslashes % 2 === 1;
+}
+
+/** References are looked for in the text as typed, so a backslash before one keeps it literal. */
+function referencesIn(unit: Unit, references: References, node: Node): (Candidate & { path: Path })[] {
+  return references.inText(unit.text(node), node.start).filter(({ start }) => !isEscaped(unit.code, start));
+}
+
+function bindInString(unit: Unit, references: References, literal: Literal, isKey: boolean): void {
+  const found = referencesIn(unit, references, literal);
+  if (found.length === 0) return;
+
+  const quote = unit.code[literal.start];
+  const valueOf = (start: number, end: number): string =>
+    (parseExpressionAt(`${quote}${unit.text({ start, end })}${quote}`, 0, { ecmaVersion: "latest" }) as Literal)
+      .value as string;
+  const text: (string | Path)[] = [];
+  let from = literal.start + 1;
+  for (const { start, end, path } of found) {
+    text.push(valueOf(from, start), path);
+    from = end;
+  }
+  text.push(valueOf(from, literal.end - 1));
+
+  const read = unit.slot({ text }, unit.text(literal));
+  unit.rewrite.replace(literal, isKey ? `[${read}]` : read);
+}
+
+function bindInTemplate(unit: Unit, references: References, { quasis, expressions }: TemplateLiteral): void {
+  const substitution = ({ path, text }: Candidate & { path: Path }): string =>
+    `\${${unit.slot({ text: [path] }, text)}}`;
+  for (const found of quasis.flatMap((quasi) => referencesIn(unit, references, quasi))) {
+    unit.rewrite.replace(found, substitution(found));
+  }
+
+  // `${{price}}` parses as the substitution of an object, but with a known name it is a dollar sign and a reference.
+  for (const { type, start } of expressions) {
+    const found = type === "ObjectExpression" && unit.code[start - 2] === "$" && references.at(unit.code, start - 1);
+    const path = found && references.resolve(found) && references.use(found);
+    if (path) unit.rewrite.replace(found, substitution({ ...found, path }));
+  }
+}

@@ -1,0 +1,52 @@
+import type { Binding } from "@fnq/protocol/plain";
+import type { Identifier, Node } from "acorn";
+import { analyze } from "eslint-scope";
+import type { Problem } from "../compilation.ts";
+import { Rewrite } from "../rewrite.ts";
+import type { Syntax } from "./parser.ts";
+
+/** One piece of parsed code, and what the passes over it have decided so far. */
+export class Unit {
+  readonly code: string;
+  readonly syntax: Syntax;
+  readonly rewrite: Rewrite;
+  readonly problems: Problem[] = [];
+  #globals: Identifier[] | undefined;
+
+  constructor(code: string, syntax: Syntax) {
+    this.code = code;
+    this.syntax = syntax;
+    this.rewrite = new Rewrite(code);
+  }
+
+  text({ start, end }: Pick<Node, "start" | "end">): string {
+    return this.code.slice(start, end);
+  }
+
+  report(code: Problem["code"], { start }: Pick<Node, "start">, message: string): void {
+    this.problems.push({ code, message, offset: start });
+  }
+
+  /** An expression that reads a binding. It starts with a name, so it never joins the line before it. */
+  slot(binding: Binding, label: string): string {
+    return ` ${this.rewrite.runtime}.refs[${this.rewrite.bind(binding, label)}]`;
+  }
+
+  /** Each use of a name that the author did not declare, except to ask for its `typeof`. */
+  globals(): Identifier[] {
+    if (this.#globals) return this.#globals;
+    const scopes = analyze(this.syntax.tree as Parameters<typeof analyze>[0], {
+      ecmaVersion: 2026,
+      sourceType: "module",
+      ignoreEval: true,
+      fallback: "iteration",
+    });
+    const probed = new Set<Node>(
+      this.syntax.all("UnaryExpression").flatMap(({ operator, argument }) => (operator === "typeof" ? [argument] : [])),
+    );
+    // A name with a default in a pattern is written twice.
+    const uses = new Set(scopes.globalScope?.through.map(({ identifier }) => identifier as unknown as Identifier));
+    this.#globals = [...uses].filter((use) => !probed.has(use));
+    return this.#globals;
+  }
+}

@@ -1,0 +1,130 @@
+import { blockKey, type Path } from "@fnq/protocol/plain";
+import type { Compilation, Names, Source } from "./compilation.ts";
+
+const WORD = String.raw`[\p{L}\p{M}\p{N}_\-]+`;
+const NAME = `${WORD}(?: +${WORD})*`;
+const PATH = String.raw`${NAME}(?:\.${NAME}|\[\d+\])*`;
+const ANGLES = `<(${PATH})>`;
+const BRACES = String.raw`\{\{[ \t]*(${PATH})[ \t]*\}\}`;
+const AT_OFFSET = new RegExp(`${ANGLES}|${BRACES}`, "uy");
+const ANYWHERE = new RegExp(`${ANGLES}|${BRACES}`, "gu");
+
+const LISTED_NAMES = 20;
+
+/** Text that has the shape of a reference. */
+export interface Candidate {
+  start: number;
+  end: number;
+  /** As typed, with its brackets. */
+  text: string;
+  syntax: "angles" | "braces";
+  /** Between the brackets. */
+  inner: string;
+}
+
+function list(kind: string, names: string[]): string {
+  if (names.length === 0) return `This run has no ${kind}.`;
+  const more = names.length > LISTED_NAMES ? `, and ${names.length - LISTED_NAMES} more` : "";
+  return `Known ${kind}: ${names
+    .slice(0, LISTED_NAMES)
+    .map((name) => name.slice(0, 100))
+    .join(", ")}${more}.`;
+}
+
+const keysOf = ({ inner }: Candidate): [string, ...string[]] => inner.replaceAll("]", "").split(/[.[]/) as [string];
+
+/** The grammar and the meaning of references, for any language. Finding them in code is the language's job. */
+export class References {
+  readonly #angles: boolean;
+  readonly #braces: "variables" | "anything" | "nothing";
+  readonly #names: Names | undefined;
+  readonly #blocks: Map<string, string>;
+  readonly #env: Set<string>;
+  readonly #params: Set<string>;
+  readonly #used = { blocks: new Set<string>(), env: new Set<string>() };
+
+  constructor({ profile, names }: Source) {
+    this.#angles = profile === "workflow";
+    this.#braces = ({ workflow: "variables", tool: "anything", agent: "nothing" } as const)[profile];
+    this.#names = names;
+    this.#blocks = new Map(names?.blocks.map((name) => [blockKey(name), name]));
+    this.#env = new Set(names?.env);
+    this.#params = new Set(names?.params);
+  }
+
+  /** The candidate that starts exactly at `offset`. */
+  at(code: string, offset: number): Candidate | undefined {
+    AT_OFFSET.lastIndex = offset;
+    const match = AT_OFFSET.exec(code);
+    return match ? this.#candidate(match, 0) : undefined;
+  }
+
+  /** The known references in the text of a string, which lies at `base` in the code. */
+  inText(text: string, base: number): (Candidate & { path: Path })[] {
+    const found = [];
+    for (const match of text.matchAll(ANYWHERE)) {
+      const candidate = this.#candidate(match, base);
+      // A bare <name> is far more often markup.
+      if (!candidate || (candidate.syntax === "angles" && keysOf(candidate).length === 1)) continue;
+      const path = this.use(candidate);
+      if (path) found.push({ ...candidate, path });
+    }
+    return found;
+  }
+
+  #candidate(match: RegExpExecArray, base: number): Candidate | undefined {
+    const [text, angles, braces = ""] = match;
+    if (angles === undefined ? this.#braces === "nothing" : !this.#angles) return undefined;
+    const start = base + match.index;
+    return {
+      start,
+      end: start + text.length,
+      text,
+      syntax: angles === undefined ? "braces" : "angles",
+      inner: angles ?? braces,
+    };
+  }
+
+  resolve(candidate: Candidate): Path | undefined {
+    const [name, ...fields] = keysOf(candidate);
+    const block = this.#blocks.get(blockKey(name));
+    const inBlock: Path | undefined = block === undefined ? undefined : ["blocks", block, ...fields];
+    if (candidate.syntax === "angles") return inBlock;
+    if (this.#env.has(candidate.inner)) return ["env", candidate.inner];
+    if (this.#braces === "variables") return undefined;
+    const inParams: Path | undefined = this.#params.has(name) ? ["params", name, ...fields] : undefined;
+    return fields.length === 0 ? (inParams ?? inBlock) : (inBlock ?? inParams);
+  }
+
+  /** {@link resolve}, noting that the code refers to it. */
+  use(candidate: Candidate): Path | undefined {
+    const path = this.resolve(candidate);
+    if (!this.#names) this.#noteUnknown(candidate);
+    else if (path && path[0] !== "params") this.#used[path[0]].add(path[1] ?? "");
+    return path;
+  }
+
+  /** Why a reference in code cannot be resolved, unless references are not being judged. */
+  whyUnknown(candidate: Candidate): string | undefined {
+    this.#noteUnknown(candidate);
+    if (!this.#names) return undefined;
+    const { blocks, env, params } = this.#names;
+    const text = candidate.text.slice(0, 200);
+    if (this.#namesBlock(candidate)) return `${text} refers to an unknown block. ${list("blocks", blocks)}`;
+    if (this.#braces === "variables") return `${text} refers to an unknown variable. ${list("variables", env)}`;
+    return `${text} is not a variable, a param or a block. ${list("variables", env)} ${list("params", params)} ${list("blocks", blocks)}`;
+  }
+
+  #namesBlock(candidate: Candidate): boolean {
+    return candidate.syntax === "angles" || (this.#braces === "anything" && keysOf(candidate).length > 1);
+  }
+
+  #noteUnknown(candidate: Candidate): void {
+    if (this.#namesBlock(candidate)) this.#used.blocks.add(keysOf(candidate)[0]);
+    else this.#used.env.add(candidate.inner);
+  }
+
+  used(): Compilation["references"] {
+    return { blocks: [...this.#used.blocks], env: [...this.#used.env] };
+  }
+}
