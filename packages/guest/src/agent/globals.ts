@@ -1,0 +1,33 @@
+import { AGENT_GLOBALS, BLOCKED_IN_AGENT } from "@fnq/protocol/plain";
+import { chargeResizableBuffers } from "../isolate/ballast.ts";
+import { forbidCodeGeneration, freezeContext } from "../isolate/freeze.ts";
+import { defineGlobal } from "../isolate/globals.ts";
+import { current } from "../isolate/host.ts";
+import { receiveBytesAs } from "../isolate/remote.ts";
+import { crypto } from "../node/crypto.ts";
+import { createConsole } from "../run/console.ts";
+import { URL, URLSearchParams } from "../web/url.ts";
+import { apis } from "./apis.ts";
+import { Buffer, hidden, toAgentBuffer } from "./buffer.ts";
+import { Intl } from "./intl.ts";
+
+function blocked(name: string, Kind: ErrorConstructor): () => never {
+  return () => {
+    throw new Kind(BLOCKED_IN_AGENT.get(name));
+  };
+}
+
+/** Turns a new context into the agent profile's. */
+export function installAgentGlobals(): void {
+  chargeResizableBuffers();
+  receiveBytesAs(toAgentBuffer);
+  forbidCodeGeneration(blocked("Function", EvalError));
+  Object.assign(Symbol, { for: blocked("Symbol.for", TypeError), keyFor: blocked("Symbol.keyFor", TypeError) });
+
+  const ours = { console: createConsole(() => current().run), Buffer, URL, URLSearchParams, Intl, crypto, apis };
+  for (const [name, value] of Object.entries(ours)) defineGlobal(name, value);
+  for (const name of Object.getOwnPropertyNames(globalThis)) {
+    if (!AGENT_GLOBALS.includes(name)) Reflect.deleteProperty(globalThis, name);
+  }
+  freezeContext(hidden);
+}

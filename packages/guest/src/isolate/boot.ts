@@ -1,0 +1,61 @@
+// The first script of every context. It is run for each run of most functions, so it does little:
+// everything else is behind `require`, which the bundler turns into a call that loads on first use.
+import { type GuestLimits, importNotAllowedMessage, isolateModule, type Profile } from "@fnq/protocol/plain";
+import { type GuestEngine, GuestRun, type ProgramFactory } from "../run/guest-run.ts";
+import { defineProperty, Error, String } from "../run/primordials.ts";
+import type { Enter, HostMessage } from "./channel.ts";
+import { installFunctionGlobals } from "./globals.ts";
+import { begin, connect, current, deliver, post, requestHost } from "./host.ts";
+import { library } from "./library.ts";
+
+/** Declared around the bundle, as {@link ENTRY_HOOK}. */
+// oxlint-disable-next-line no-unused-vars, prefer-const -- compiled scripts call it
+declare let _fnqStart: ((factory: ProgramFactory) => void) | undefined;
+
+let limits: GuestLimits;
+let profile: Profile;
+
+function requireModule(specifier: string): object {
+  const name = isolateModule(profile, String(specifier));
+  if (name === undefined) {
+    const error = new Error(importNotAllowedMessage(profile, String(specifier)));
+    throw defineProperty(error, "name", { value: "ImportNotAllowedError" });
+  }
+  return profile === "agent" ? (Reflect.get(globalThis, name) as object) : library.modules().load(name);
+}
+
+const engine: GuestEngine = {
+  log: (text) => post("log", text),
+  require: requireModule,
+  async import(specifier) {
+    const module = requireModule(specifier);
+    return { ...module, default: module };
+  },
+  yield: (json) => requestHost("yield", json),
+  succeed: (json) => post("succeed", json),
+  fail: (failure) => post("fail", failure),
+};
+
+export const enter: Enter = (...message: HostMessage) => {
+  switch (message[0]) {
+    case "connect":
+      connect(message[2], message[3]);
+      limits = { stdoutChars: message[4], resultBytes: message[5], jsonDepth: message[6] };
+      return message[1] === "agent" ? library.agent().installAgentGlobals() : installFunctionGlobals();
+    case "arm": {
+      const [, given, bindings, env, ...inputs] = message;
+      profile = given;
+      const run = new GuestRun({ isAgent: profile === "agent", inputs, env, bindings, limits }, engine);
+      begin(run);
+      _fnqStart = (factory) => {
+        _fnqStart = undefined;
+        void run.start(factory);
+      };
+      return;
+    }
+    case "wake":
+      return current().onWake?.();
+    case "reply":
+      return deliver(message[1], message[2]);
+  }
+};

@@ -1,0 +1,55 @@
+// How the guest in an isolate and its runner talk. Only copies of plain data cross, in either direction.
+import type { GuestFailure, Profile } from "@fnq/protocol/plain";
+
+/** The global, lexical name through which a compiled script hands its program to the guest. */
+export const ENTRY_HOOK = "_fnqStart";
+
+/** A `fresh` context serves one run. An `agent` context is frozen, and serves many. */
+export type ContextKind = "fresh" | "agent";
+
+export interface HostError {
+  name: string;
+  message: string;
+  code?: string;
+}
+
+export type Reply = { ok: true; value: unknown } | { ok: false; error: HostError };
+
+/** From the guest, without waiting. */
+export type GuestMessage =
+  | [type: "log", text: string]
+  | [type: "succeed", json: string | undefined]
+  | [type: "fail", failure: GuestFailure]
+  /** Replaces any earlier request to be woken. */
+  | [type: "wake", delayMs: number | undefined]
+  | [type: "request", id: number, operation: string, args: unknown[]];
+
+export type Post = (...message: GuestMessage) => void;
+
+/** From the guest, which waits for the reply. */
+export type Call = (operation: string, args: unknown[]) => Reply;
+
+/** From the runner. */
+export type HostMessage =
+  | [
+      type: "connect",
+      kind: ContextKind,
+      post: Post,
+      call: Call,
+      stdoutChars: number,
+      resultBytes: number,
+      jsonDepth: number,
+    ]
+  /** Precedes the script that calls {@link ENTRY_HOOK}. Runs none of the author's code. */
+  | [type: "arm", profile: Profile, bindings: string, env: string, ...inputs: string[]]
+  | [type: "wake"]
+  | [type: "reply", id: number, reply: Reply];
+
+export type Enter = (...message: HostMessage) => void;
+
+/** Stands for an object that stays with the host, such as a hash or a key. */
+export interface Handle {
+  $handle: number;
+  type: string;
+  properties: object;
+}

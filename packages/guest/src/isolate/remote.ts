@@ -1,0 +1,104 @@
+// Calls the host's own implementation of a module, with bytes and host objects passing in both directions.
+import { isObject } from "../run/json.ts";
+import { isBufferSource, wholeBytes } from "./bytes.ts";
+import type { Handle } from "./channel.ts";
+import { blockOnHost, callHost, invokeCallback, requestHost } from "./host.ts";
+import { library } from "./library.ts";
+
+export type RemoteFunction = (...args: unknown[]) => unknown;
+
+const handles = new WeakMap<object, number>();
+const prototypes = new Map<string, object>();
+let toBuffer = (bytes: Uint8Array<ArrayBuffer>): Uint8Array => library.buffer().Buffer.from(bytes.buffer);
+
+/** Chooses the Buffer class that the host's bytes arrive as. */
+export function receiveBytesAs(convert: typeof toBuffer): void {
+  toBuffer = convert;
+}
+
+function pack(value: unknown): unknown {
+  if (!isObject(value)) return value;
+  if (handles.has(value)) return { $handle: handles.get(value) };
+  if (isBufferSource(value)) return wholeBytes(value);
+  if (Array.isArray(value)) return value.map(pack);
+  if (value instanceof Date) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, entry]) => [key, pack(entry)]));
+}
+
+function unpack(value: unknown): unknown {
+  if (!isObject(value) || value instanceof ArrayBuffer) return value;
+  if (value instanceof Uint8Array) return toBuffer(value as Uint8Array<ArrayBuffer>);
+  if (Array.isArray(value)) return value.map(unpack);
+  if (typeof (value as Partial<Handle>).$handle !== "number") {
+    return Object.fromEntries(Object.entries(value).map(([key, entry]) => [key, unpack(entry)]));
+  }
+  const { $handle, type, properties } = value as Handle;
+  const object = Object.assign(Object.create(prototypes.get(type) ?? null) as object, unpack(properties));
+  handles.set(object, $handle);
+  return object;
+}
+
+const packAll = (args: unknown[]): unknown[] => args.map(pack);
+
+function functionsOf(names: string[], make: (name: string) => RemoteFunction): Record<string, RemoteFunction> {
+  return Object.fromEntries(names.map((name) => [name, make(name)]));
+}
+
+/** Functions that are quick enough for the runner's main thread. */
+export function quickFunctions(module: string, names: string[]): Record<string, RemoteFunction> {
+  return functionsOf(
+    names,
+    (name) =>
+      (...args) =>
+        unpack(callHost(`${module}.${name}`, ...packAll(args))),
+  );
+}
+
+/** Functions that return a promise. */
+export function asyncFunctions(module: string, names: string[]): Record<string, RemoteFunction> {
+  return functionsOf(
+    names,
+    (name) =>
+      async (...args) =>
+        unpack(await requestHost(`${module}.${name}`, ...packAll(args))),
+  );
+}
+
+/** Node's slow functions, each as `name`, which takes a callback or else waits, and as `nameSync`. */
+export function slowFunctions(module: string, names: string[]): Record<string, RemoteFunction> {
+  const functions: Record<string, RemoteFunction> = {};
+  for (const name of names) {
+    const operation = `${module}.${name}`;
+    const sync: RemoteFunction = (...args) => unpack(blockOnHost(operation, ...packAll(args)));
+    functions[`${name}Sync`] = sync;
+    functions[name] = (...args) => {
+      const callback = args.at(-1);
+      if (typeof callback !== "function") return sync(...args);
+      requestHost(operation, ...packAll(args.slice(0, -1))).then(
+        (value) => invokeCallback(callback as RemoteFunction, null, unpack(value)),
+        (error) => invokeCallback(callback as RemoteFunction, error),
+      );
+      return undefined;
+    };
+  }
+  return functions;
+}
+
+/** The class of one type of host object. A method that returns nothing on the host can be chained here. */
+export function remoteClass(type: string, methods: string[]): new () => object {
+  const Remote = class {
+    constructor() {
+      throw new TypeError(`${type} objects cannot be constructed directly.`);
+    }
+  };
+  Object.defineProperty(Remote, "name", { value: type });
+  Object.defineProperty(Remote.prototype, Symbol.toStringTag, { value: type });
+  for (const method of methods) {
+    const value = function (this: object, ...args: unknown[]): unknown {
+      return unpack(callHost("object.call", pack(this), method, packAll(args))) ?? this;
+    };
+    Object.defineProperty(Remote.prototype, method, { value, writable: true, configurable: true });
+  }
+  prototypes.set(type, Remote.prototype);
+  return Remote;
+}

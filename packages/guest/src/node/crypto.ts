@@ -1,0 +1,73 @@
+import { HOST_OBJECTS, QUICK_FUNCTIONS, SLOW_FUNCTIONS, SUBTLE_FUNCTIONS } from "@fnq/protocol/plain";
+import { type BufferSource, viewBytes } from "../isolate/bytes.ts";
+import { callHost, invokeCallback } from "../isolate/host.ts";
+import { asyncFunctions, quickFunctions, remoteClass, type RemoteFunction, slowFunctions } from "../isolate/remote.ts";
+
+const { TextDecoder: _, ...cryptoObjects } = HOST_OBJECTS;
+const classes = Object.fromEntries(
+  Object.entries(cryptoObjects).map(([type, methods]) => [type, remoteClass(type, methods)]),
+);
+
+/** Adds Node's callback form to a function that is quick anyway. */
+function withCallback(quick: RemoteFunction): RemoteFunction {
+  return (...args) => {
+    const callback = args.at(-1);
+    if (typeof callback !== "function") return quick(...args);
+    const value = quick(...args.slice(0, -1));
+    void Promise.resolve().then(() => invokeCallback(callback as RemoteFunction, null, value));
+    return undefined;
+  };
+}
+
+function randomFillSync<Target extends BufferSource>(target: Target, offset = 0, size?: number): Target {
+  const unit = "BYTES_PER_ELEMENT" in target ? Number(target.BYTES_PER_ELEMENT) : 1;
+  const bytes = viewBytes(target).subarray(offset * unit, size === undefined ? undefined : (offset + size) * unit);
+  bytes.set(callHost<Uint8Array>("random.randomBytes", bytes.length));
+  return target;
+}
+
+const random = Object.fromEntries(
+  Object.entries({
+    ...quickFunctions("random", ["randomBytes", "randomInt"]),
+    randomFill: randomFillSync as RemoteFunction,
+  }).map(([name, quick]) => [name, withCallback(quick)]),
+);
+const { signSync: _sign, verifySync: _verify, ...slow } = slowFunctions("crypto", SLOW_FUNCTIONS.crypto);
+const quick = quickFunctions("crypto", QUICK_FUNCTIONS.crypto);
+
+// Node gives a key pair to a callback as two arguments, and to a promise as an object.
+const generateKeyPair = Object.assign(
+  (type: unknown, options: unknown, callback: RemoteFunction) =>
+    slow.generateKeyPair?.(type, options, (error: unknown, pair?: Record<string, unknown>) =>
+      callback(error, pair?.publicKey, pair?.privateKey),
+    ),
+  { [Symbol.for("nodejs.util.promisify.custom")]: asyncFunctions("crypto", ["generateKeyPair"]).generateKeyPair },
+);
+
+const webcrypto = {
+  subtle: asyncFunctions("subtle", SUBTLE_FUNCTIONS),
+  getRandomValues: <Target extends ArrayBufferView>(target: Target): Target => randomFillSync(target),
+  randomUUID: quick.randomUUID,
+};
+
+/** Node's `crypto` module and the web's `crypto` object, in one. */
+export const crypto = {
+  ...classes,
+  ...quick,
+  ...slow,
+  ...random,
+  ...webcrypto,
+  webcrypto,
+  generateKeyPair,
+  randomFillSync,
+  constants: {
+    RSA_PKCS1_PADDING: 1,
+    RSA_NO_PADDING: 3,
+    RSA_PKCS1_OAEP_PADDING: 4,
+    RSA_X931_PADDING: 5,
+    RSA_PKCS1_PSS_PADDING: 6,
+    RSA_PSS_SALTLEN_DIGEST: -1,
+    RSA_PSS_SALTLEN_MAX_SIGN: -2,
+    RSA_PSS_SALTLEN_AUTO: -2,
+  },
+};

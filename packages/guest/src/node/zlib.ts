@@ -1,0 +1,10 @@
+import { QUICK_FUNCTIONS, SLOW_FUNCTIONS } from "@fnq/protocol/plain";
+import { callHost } from "../isolate/host.ts";
+import { quickFunctions, slowFunctions } from "../isolate/remote.ts";
+
+/** The one-call functions. An isolate has no Node streams. */
+export const zlib = {
+  ...quickFunctions("zlib", QUICK_FUNCTIONS.zlib),
+  ...slowFunctions("zlib", SLOW_FUNCTIONS.zlib),
+  constants: callHost<object>("zlib.constants"),
+};

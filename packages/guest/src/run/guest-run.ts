@@ -1,0 +1,153 @@
+import type { Binding, GuestFailure, GuestLimits, ProgramRuntime } from "@fnq/protocol/plain";
+import type { LogSink } from "./console.ts";
+import { describeThrown } from "./format.ts";
+import { bind, parseInputs } from "./inputs.ts";
+import { isObject } from "./json.ts";
+import { parse } from "./primordials.ts";
+import { serialize } from "./result.ts";
+
+/** What a program's source evaluates to. */
+export type ProgramFactory = (runtime: ProgramRuntime) => Promise<unknown>;
+
+export interface GuestJob {
+  /** An agent's function takes `context` and may be a generator. */
+  isAgent: boolean;
+  inputs: string[];
+  /** JSON text of the variables. */
+  env: string;
+  /** JSON text of the program's bindings. */
+  bindings: string;
+  limits: GuestLimits;
+}
+
+/** What differs between engines. */
+export interface GuestEngine {
+  log(text: string): void;
+  require(specifier: string): unknown;
+  /** Resolves to the module's namespace. */
+  import(specifier: string): Promise<object>;
+  yield(json: string): Promise<unknown>;
+  succeed(json: string | undefined): void;
+  fail(failure: GuestFailure): void;
+}
+
+/** Enough that a secret is still whole when the host masks it, before it shortens the message. */
+const MAX_ERROR_CHARS = 100_000;
+
+function isGenerator(value: unknown): value is AsyncGenerator<unknown, unknown> {
+  const tag = isObject(value) && (value as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
+  return tag === "AsyncGenerator" || tag === "Generator";
+}
+
+/** One run of the author's function, from its inputs to its one outcome. */
+export class GuestRun implements LogSink {
+  consoleCounters: Map<string, number> | undefined;
+  readonly #job: GuestJob;
+  readonly #engine: GuestEngine;
+  #ended = false;
+  #logged = 0;
+  #mark: { offset: number; value: unknown } | undefined;
+
+  constructor(job: GuestJob, engine: GuestEngine) {
+    this.#job = job;
+    this.#engine = engine;
+  }
+
+  get ended(): boolean {
+    return this.#ended;
+  }
+
+  get logging(): boolean {
+    return !this.#ended && this.#logged <= this.#job.limits.stdoutChars;
+  }
+
+  log(text: string): void {
+    // One character too many tells the host that there was more.
+    const room = this.#job.limits.stdoutChars + 1 - this.#logged;
+    this.#logged += text.length;
+    this.#engine.log(text.length > room ? text.slice(0, room) : text);
+  }
+
+  /** Ends the run because of something thrown, by its function or by a callback. */
+  threw(thrown: unknown): void {
+    const described = describeThrown(thrown);
+    const offset = this.#mark && this.#mark.value === thrown ? this.#mark.offset : undefined;
+    let code: GuestFailure["code"] =
+      described.name === "ImportNotAllowedError" ? "import_not_allowed" : "runtime_error";
+    if (described.name === "RangeError" && described.message === "Array buffer allocation failed")
+      code = "memory_limit";
+    this.#fail({ ...described, code, offset });
+  }
+
+  async start(factory: ProgramFactory): Promise<void> {
+    try {
+      const { isAgent, inputs: layers, env, bindings } = this.#job;
+      const inputs = parseInputs(layers, env);
+      const entry = await factory(this.#runtime(bind(parse(bindings) as Binding[], inputs)));
+      if (typeof entry !== "function") {
+        const message = "The default export must be a function.";
+        return this.#fail({ code: "runtime_error", name: "TypeError", message, offset: this.#mark?.offset });
+      }
+      let value: unknown = await entry(inputs.params, isAgent ? inputs.context : inputs.env);
+      if (isAgent && isGenerator(value)) value = await this.#drain(value);
+      const json = this.#serialize(value, "result");
+      if (this.#end()) this.#engine.succeed(json);
+    } catch (thrown) {
+      this.threw(thrown);
+    }
+  }
+
+  async #drain(generator: AsyncGenerator<unknown, unknown>): Promise<unknown> {
+    while (!this.#ended) {
+      const { done, value } = await generator.next();
+      if (done) return value;
+      const json = this.#serialize(value, "yielded value");
+      if (!this.#ended) await this.#engine.yield(json ?? "null");
+    }
+    return undefined;
+  }
+
+  #serialize(value: unknown, root: string): string | undefined {
+    const offset = this.#mark?.offset;
+    const { json, failure } = serialize(value, root, this.#job.limits);
+    if (failure) this.#fail({ ...failure, offset });
+    return json;
+  }
+
+  #runtime(refs: unknown[]): ProgramRuntime {
+    const mark = (offset: number, value: unknown): unknown => {
+      this.#mark = { offset, value };
+      return value;
+    };
+    return {
+      refs,
+      mark,
+      require: (specifier) => this.#engine.require(specifier),
+      import: async (specifier) => this.#engine.import(specifier),
+      link: async (specifier, names, offset) => {
+        try {
+          const namespace = await this.#engine.import(specifier);
+          const missing = names.find((name) => !(name in namespace));
+          if (missing !== undefined)
+            throw new SyntaxError(`The module "${specifier}" has no export named "${missing}".`);
+          return namespace;
+        } catch (thrown) {
+          throw mark(offset, thrown);
+        }
+      },
+    };
+  }
+
+  #fail({ code, name, message, stack, offset }: GuestFailure): void {
+    if (!this.#end()) return;
+    const cut = (text: string): string => (text.length > MAX_ERROR_CHARS ? text.slice(0, MAX_ERROR_CHARS) : text);
+    // A stack ends with its frames.
+    const frames = stack && stack.length > MAX_ERROR_CHARS ? stack.slice(-MAX_ERROR_CHARS) : stack;
+    this.#engine.fail({ code, name: name && cut(name), message: cut(message), stack: frames, offset });
+  }
+
+  /** True for the first caller only. */
+  #end(): boolean {
+    return !this.#ended && (this.#ended = true);
+  }
+}

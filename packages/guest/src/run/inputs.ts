@@ -1,0 +1,49 @@
+import type { Binding, Path } from "@fnq/protocol/plain";
+import { defineProperty, hasOwn, parse, String, stringify } from "./primordials.ts";
+
+type Values = Record<string, unknown>;
+export type Inputs = Record<Path[0] | "context", Values>;
+
+export function parseInputs(layers: string[], env: string): Inputs {
+  const inputs: Partial<Inputs> = {};
+  for (const text of layers) {
+    const layer = parse(text) as Partial<Inputs>;
+    for (const root of ["params", "blocks", "context"] as const) {
+      if (layer[root]) inputs[root] = inputs[root] ? { ...inputs[root], ...layer[root] } : layer[root];
+    }
+  }
+  return { params: {}, blocks: {}, context: {}, ...inputs, env: parse(env) as Values };
+}
+
+/** Follows own keys only, which include `length`, so that a path never reaches a prototype. */
+function follow(inputs: Inputs, path: Path): unknown {
+  let value: unknown = inputs;
+  for (const key of path) {
+    if (value === null || value === undefined || !hasOwn(value as object, key)) return undefined;
+    value = (value as Values)[key];
+  }
+  return value;
+}
+
+const asText = (value: unknown): string => (typeof value === "string" ? value : String(stringify(value)));
+
+const ERRORS = { ReferenceError, TypeError, EvalError };
+
+/** Reads every reference once, before the author's code can change anything. */
+export function bind(bindings: Binding[], inputs: Inputs): unknown[] {
+  const refs: unknown[] = [];
+  for (const [slot, binding] of bindings.entries()) {
+    if ("value" in binding) refs[slot] = follow(inputs, binding.value);
+    else if ("text" in binding) {
+      refs[slot] = binding.text
+        .map((part) => (typeof part === "string" ? part : asText(follow(inputs, part))))
+        .join("");
+    } else {
+      const refuse = (): never => {
+        throw new ERRORS[binding.throws.name](binding.throws.message);
+      };
+      defineProperty(refs, slot, { get: refuse, set: refuse });
+    }
+  }
+  return refs;
+}

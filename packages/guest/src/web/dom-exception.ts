@@ -1,0 +1,17 @@
+const LEGACY_CODES: Record<string, number> = {
+  InvalidCharacterError: 5,
+  AbortError: 20,
+  TimeoutError: 23,
+  DataCloneError: 25,
+};
+
+export class DOMException extends Error {
+  constructor(message = "", name = "Error") {
+    super(message);
+    Object.defineProperty(this, "name", { value: name, writable: true, configurable: true });
+  }
+
+  get code(): number {
+    return LEGACY_CODES[this.name] ?? 0;
+  }
+}

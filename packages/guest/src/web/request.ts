@@ -1,0 +1,58 @@
+import type { FetchRequest } from "@fnq/protocol/plain";
+import { library } from "../isolate/library.ts";
+import { Body, contentOf } from "./body.ts";
+import type { AbortSignal } from "./events.ts";
+import { Headers } from "./headers.ts";
+
+export interface RequestInit {
+  method?: string;
+  headers?: unknown;
+  body?: unknown;
+  redirect?: FetchRequest["redirect"];
+  signal?: AbortSignal | null;
+}
+
+/** The signal that a request was given, without making one where it was given none. */
+export let signalOf: (request: Request) => AbortSignal | undefined;
+
+export class Request extends Body {
+  readonly url: string;
+  readonly method: string;
+  readonly redirect: FetchRequest["redirect"];
+  #signal: AbortSignal | undefined;
+
+  static {
+    signalOf = (request) => request.#signal;
+  }
+
+  constructor(input: unknown, init?: RequestInit | null) {
+    const from = input instanceof Request ? input : undefined;
+    const body = init?.body ?? (from && contentOf(from, true));
+    super(body, new Headers(init?.headers ?? from?.headers));
+
+    const url = from ?? library.url().parseUrl(input);
+    if (!url) throw new TypeError(`Invalid URL: ${String(input)}`);
+    this.url = url instanceof Request ? url.url : url.href;
+    this.method = String(init?.method ?? from?.method ?? "GET").toUpperCase();
+    this.redirect = init?.redirect ?? from?.redirect ?? "follow";
+    this.#signal = init?.signal ?? (from && from.#signal);
+
+    if (!["follow", "manual", "error"].includes(this.redirect))
+      throw new TypeError('redirect must be "follow", "manual" or "error".');
+    if (contentOf(this, false) !== null && (this.method === "GET" || this.method === "HEAD")) {
+      throw new TypeError(`A ${this.method} request cannot have a body.`);
+    }
+  }
+
+  get signal(): AbortSignal {
+    return (this.#signal ??= new (library.events().AbortSignal)());
+  }
+
+  clone(): Request {
+    return new Request(this, { body: contentOf(this, false) });
+  }
+
+  get [Symbol.toStringTag](): string {
+    return "Request";
+  }
+}
