@@ -1,0 +1,2 @@
+export { IsolateEngine } from "./supervisor/isolate-engine.ts";
+export type { IsolateObserver, IsolateSettings, RunnerEnd } from "./supervisor/options.ts";

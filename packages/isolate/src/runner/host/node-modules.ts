@@ -1,0 +1,61 @@
+// The functions of Node's modules that guests may call. Their arguments are untrusted.
+import crypto from "node:crypto";
+import path from "node:path/posix";
+import querystring from "node:querystring";
+import url from "node:url";
+import { promisify } from "node:util";
+import zlib from "node:zlib";
+import { QUICK_FUNCTIONS, SLOW_FUNCTIONS, SUBTLE_FUNCTIONS } from "@fnq/protocol/plain";
+
+export type HostFunction = (...args: never[]) => unknown;
+
+const MODULES = { crypto, path, querystring, url, zlib };
+
+function functionsOf(
+  prefix: string,
+  owner: object,
+  names: string[],
+  adapt = (found: HostFunction) => found,
+): [string, HostFunction][] {
+  return names.map((name) => [`${prefix}.${name}`, adapt(Reflect.get(owner, name) as HostFunction).bind(owner)]);
+}
+
+function fromModules(
+  lists: Record<string, string[]>,
+  adapt?: (found: HostFunction) => HostFunction,
+): [string, HostFunction][] {
+  return Object.entries(lists).flatMap(([name, names]) =>
+    functionsOf(name, MODULES[name as keyof typeof MODULES], names, adapt),
+  );
+}
+
+export const quickFunctions: ReadonlyMap<string, HostFunction> = new Map([
+  ...fromModules(QUICK_FUNCTIONS),
+  ...functionsOf("random", crypto, ["randomBytes", "randomInt"]),
+  ["web.createTextDecoder", (...args: ConstructorParameters<typeof TextDecoder>) => new TextDecoder(...args)],
+]);
+
+export const slowFunctions: ReadonlyMap<string, HostFunction> = new Map([
+  ...fromModules(SLOW_FUNCTIONS, (found) => promisify(found as () => void)),
+  ...functionsOf("subtle", crypto.subtle, SUBTLE_FUNCTIONS),
+]);
+
+/** The argument in which a function is told how many bytes to make. */
+const SIZE_ARGUMENT: Record<string, number> = { "random.randomBytes": 0, "crypto.pbkdf2": 3, "crypto.scrypt": 2 };
+
+/** Keeps a call from making more in the runner than the isolate could have held. */
+export function withinMemory(operation: string, args: unknown[], limitBytes: number): unknown[] {
+  const sizes = args.flatMap((argument, index) => {
+    const { outputLength, maxmem } = Object(argument) as Record<string, unknown>;
+    return index === SIZE_ARGUMENT[operation] ? [argument] : [outputLength, maxmem];
+  });
+  if (sizes.some((size) => Number(size) > limitBytes)) {
+    throw new RangeError(
+      `${operation.replace(/^\w+\./, "")} was asked for more than the function's memory (ISOLATE_MEMORY_MB).`,
+    );
+  }
+  if (!operation.startsWith("zlib.") || !slowFunctions.has(operation)) return args;
+  const options = Object(args[1]) as zlib.ZlibOptions;
+  const maxOutputLength = Math.min(options.maxOutputLength ?? Infinity, limitBytes);
+  return [args[0], { ...options, maxOutputLength, info: false, chunkSize: undefined }];
+}

@@ -1,0 +1,60 @@
+// The host's halves of the guest's own classes. They take and give plain data, with no handles.
+import { isDeepStrictEqual } from "node:util";
+import zlib from "node:zlib";
+import { ownBytes } from "./handles.ts";
+import type { HostFunction } from "./node-modules.ts";
+
+function urlParts({
+  href,
+  origin,
+  protocol,
+  username,
+  password,
+  host,
+  hostname,
+  port,
+  pathname,
+  search,
+  hash,
+}: URL): object {
+  return { href, origin, protocol, username, password, host, hostname, port, pathname, search, hash };
+}
+
+function text(value: unknown): string {
+  if (typeof value !== "string") throw new TypeError("Expected a string.");
+  return value;
+}
+
+export const plainCalls: ReadonlyMap<string, HostFunction> = new Map(
+  Object.entries<HostFunction>({
+    ping: () => undefined,
+    "buffer.encode": (value: unknown, encoding: BufferEncoding) => ownBytes(Buffer.from(text(value), encoding)),
+    "buffer.decode": (bytes: Uint8Array, encoding: BufferEncoding) => Buffer.from(bytes.buffer).toString(encoding),
+    "buffer.byteLength": (value: string, encoding: BufferEncoding) => Buffer.byteLength(value, encoding),
+    "util.isDeepStrictEqual": isDeepStrictEqual,
+    "zlib.constants": () => ({ ...zlib.constants }),
+    "web.atob": atob,
+    "web.btoa": btoa,
+    "web.echo": (value: unknown) => value,
+    "web.encodeInto"(value: string, room: number) {
+      const bytes = new Uint8Array(Math.min(room, 3 * text(value).length));
+      const { read, written } = new TextEncoder().encodeInto(value, bytes);
+      return { read, bytes: bytes.slice(0, written) };
+    },
+    "web.parseQuery": (query: string) => [...new URLSearchParams(query)],
+    "web.parseUrl"(input: string, base: string | undefined) {
+      const url = URL.parse(input, base);
+      return url && urlParts(url);
+    },
+    "web.changeUrl": (href: string, part: string, value: string) =>
+      urlParts(Object.assign(new URL(href), { [part]: text(value) })),
+  }),
+);
+
+export async function parseForm(bytes: Uint8Array<ArrayBuffer>, contentType: string): Promise<unknown> {
+  const form = await new Response(bytes, { headers: { "content-type": contentType } }).formData();
+  return Array.fromAsync(form, async ([name, value]) => [
+    name,
+    typeof value === "string" ? value : { name: value.name, type: value.type, bytes: await value.bytes() },
+  ]);
+}

@@ -1,0 +1,70 @@
+import type { ContextKind } from "@fnq/guest/channel";
+import type { GuestLimits } from "@fnq/protocol/plain";
+import { GuestScript } from "./guest-script.ts";
+import { WarmIsolate } from "./warm-isolate.ts";
+
+const IDLE_MS = 5 * 60_000;
+/** A new isolate costs less than collecting this much garbage, and gives the memory back. */
+const RETIRE_AT_BYTES = 40 * 1024 * 1024;
+
+/** The idle isolates of one runner. Each stays with the tenant that first used it. */
+export class IsolatePool {
+  readonly #guest = new GuestScript();
+  readonly #memoryMb: number;
+  readonly #limits: GuestLimits;
+  readonly #maxIdleBytes: number;
+  readonly #byOwner = new Map<string, WarmIsolate[]>();
+  /** The longest idle comes first. */
+  readonly #idle = new Map<WarmIsolate, { bytes: number; since: number }>();
+  #idleBytes = 0;
+
+  constructor(memoryMb: number, limits: GuestLimits, maxIdleBytes: number) {
+    this.#memoryMb = memoryMb;
+    this.#limits = limits;
+    this.#maxIdleBytes = maxIdleBytes;
+    setInterval(() => this.#evictWhile((since) => performance.now() - since > IDLE_MS), IDLE_MS / 10).unref();
+  }
+
+  take(tenant: string, kind: ContextKind): WarmIsolate {
+    const owner = `${kind} ${tenant}`;
+    const warm = this.#byOwner.get(owner)?.at(-1);
+    if (!warm)
+      return new WarmIsolate({ owner, kind, memoryMb: this.#memoryMb, limits: this.#limits, guest: this.#guest });
+    this.#remove(warm);
+    return warm;
+  }
+
+  giveBack(isolate: WarmIsolate): void {
+    const bytes = isolate.heapBytes();
+    if (bytes > RETIRE_AT_BYTES) return isolate.dispose();
+
+    const siblings = this.#byOwner.get(isolate.owner);
+    if (siblings) siblings.push(isolate);
+    else this.#byOwner.set(isolate.owner, [isolate]);
+    this.#idle.set(isolate, { bytes, since: performance.now() });
+    this.#idleBytes += bytes;
+    this.#evictWhile(() => this.#idleBytes > this.#maxIdleBytes);
+    // After the outcome has been sent, and only if no run has taken the isolate by then.
+    setImmediate(() => this.#idle.has(isolate) && isolate.prepare());
+  }
+
+  clear(): void {
+    this.#evictWhile(() => true);
+  }
+
+  #evictWhile(condition: (since: number) => boolean): void {
+    for (const [isolate, { since }] of this.#idle) {
+      if (!condition(since)) return;
+      this.#remove(isolate);
+      isolate.dispose();
+    }
+  }
+
+  #remove(isolate: WarmIsolate): void {
+    this.#idleBytes -= this.#idle.get(isolate)?.bytes ?? 0;
+    this.#idle.delete(isolate);
+    const siblings = this.#byOwner.get(isolate.owner) ?? [];
+    siblings.splice(siblings.lastIndexOf(isolate), 1);
+    if (siblings.length === 0) this.#byOwner.delete(isolate.owner);
+  }
+}

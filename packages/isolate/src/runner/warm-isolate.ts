@@ -1,0 +1,152 @@
+import {
+  type Call,
+  type ContextKind,
+  type Enter,
+  ENTRY_HOOK,
+  type GuestMessage,
+  type HostMessage,
+} from "@fnq/guest/channel";
+import { AUTHOR_FILE, type EngineJob, type GuestLimits } from "@fnq/protocol/plain";
+import ivm from "isolated-vm";
+import { LRUCache } from "lru-cache";
+import type { GuestScript } from "./guest-script.ts";
+
+const SCRIPT_CACHE_CHARS = 2 * 1024 * 1024;
+/** What an isolate takes beside its heap. */
+const OVERHEAD_BYTES = 1024 * 1024;
+const COPY = { arguments: { copy: true } } as const;
+
+/** The run that an isolate is serving. */
+export interface Occupant {
+  post(message: GuestMessage): void;
+  call: Call;
+  unhandledRejection(reason: unknown): void;
+  /** V8 ran out of memory where it cannot stop. The isolate's thread will never return. */
+  catastrophe(): void;
+}
+
+/** V8 refused a program that the compiler accepted. */
+export class CompileError extends Error {}
+
+interface Options {
+  owner: string;
+  kind: ContextKind;
+  memoryMb: number;
+  limits: GuestLimits;
+  guest: GuestScript;
+}
+
+interface Realm {
+  context: ivm.Context;
+  enter: ivm.Reference<Enter>;
+  /** Pending while a frozen context is being set up, which is too slow for the main thread. */
+  connecting?: Promise<void>;
+}
+
+/**
+ * One isolate, which serves one run at a time. The synchronous calls here run on the runner's main
+ * thread, so they must never reach the author's code; everything that can is asynchronous.
+ */
+export class WarmIsolate {
+  readonly owner: string;
+  occupant: Occupant | undefined;
+  readonly #kind: ContextKind;
+  readonly #isolate: ivm.Isolate;
+  readonly #guest: ivm.Script;
+  readonly #connect: unknown[];
+  readonly #scripts = new LRUCache<string, ivm.Script>({
+    maxSize: SCRIPT_CACHE_CHARS,
+    sizeCalculation: (_, source) => Math.min(source.length + 4096, SCRIPT_CACHE_CHARS),
+    dispose: (script) => script.release(),
+  });
+  #realm: Realm | undefined;
+
+  constructor({ owner, kind, memoryMb, limits, guest }: Options) {
+    this.owner = owner;
+    this.#kind = kind;
+    this.#isolate = new ivm.Isolate({
+      memoryLimit: memoryMb,
+      onUnhandledRejection: (reason) => this.occupant?.unhandledRejection(reason),
+      onCatastrophicError: () => this.occupant?.catastrophe(),
+    });
+    this.#guest = guest.compileIn(this.#isolate);
+    const post = new ivm.Callback((...message: GuestMessage) => this.occupant?.post(message), { ignored: true });
+    const call = new ivm.Callback<(...args: Parameters<Call>) => unknown>((operation, args) =>
+      this.occupant?.call(operation, args),
+    );
+    this.#connect = ["connect", kind, post, call, limits.stdoutChars, limits.resultBytes, limits.jsonDepth];
+  }
+
+  /** The addon disposes of an isolate by itself when it passes its memory limit. */
+  get disposed(): boolean {
+    return this.#isolate.isDisposed;
+  }
+
+  /** Since the isolate was made, or undefined when it is gone. */
+  cpuMs(): number | undefined {
+    try {
+      return Number(this.#isolate.cpuTime) / 1e6;
+    } catch {
+      return undefined;
+    }
+  }
+
+  heapBytes(): number {
+    const { total_heap_size, externally_allocated_size } = this.#isolate.getHeapStatisticsSync();
+    return OVERHEAD_BYTES + total_heap_size + externally_allocated_size;
+  }
+
+  /** Makes the context for the next run, unless there is one. */
+  prepare(): Realm {
+    if (this.#realm) return this.#realm;
+    const context = this.#isolate.createContextSync();
+    const enter = this.#guest.runSync(context, { reference: true }) as ivm.Reference<Enter>;
+    const realm: Realm = { context, enter };
+    const connect = this.#connect as Parameters<typeof enter.applySync>[1];
+    if (this.#kind === "fresh") enter.applySync(undefined, connect);
+    else {
+      realm.connecting = enter.apply(undefined, connect).then(() => (realm.connecting = undefined));
+      // Whoever runs next hears of a failure; an idle isolate may simply have been evicted.
+      realm.connecting.catch(() => {});
+    }
+    return (this.#realm = realm);
+  }
+
+  /** A run's first turn. Each turn resolves when the author's code has nothing more to do for now. */
+  async start({ source, profile, bindings, env, inputs }: EngineJob): Promise<void> {
+    const { context, enter, connecting } = this.prepare();
+    if (connecting) await connecting;
+    const script = this.#scripts.get(source) ?? (await this.#compile(source));
+    enter.applySync(undefined, ["arm", profile, bindings, env, ...inputs]);
+    await script.run(context);
+  }
+
+  async turn(message: HostMessage): Promise<void> {
+    await this.#realm?.enter.apply(undefined, message, COPY);
+  }
+
+  /** Ends a run. A frozen context is kept for the next only if the run left no work pending in it. */
+  vacate(workPending: boolean): void {
+    this.occupant = undefined;
+    if (this.#kind !== "fresh" && !workPending) return;
+    this.#realm?.enter.release();
+    this.#realm?.context.release();
+    this.#realm = undefined;
+  }
+
+  dispose(): void {
+    try {
+      this.#isolate.dispose();
+    } catch {
+      // It had passed its memory limit, which can happen at any moment on its own thread.
+    }
+  }
+
+  async #compile(source: string): Promise<ivm.Script> {
+    const script = await this.#isolate
+      .compileScript(`${ENTRY_HOOK}(${source})`, { filename: AUTHOR_FILE, lineOffset: -1 })
+      .catch((error: Error) => Promise.reject(new CompileError(error.message)));
+    this.#scripts.set(source, script);
+    return script;
+  }
+}
