@@ -1,0 +1,3 @@
+export { type Allowance, EgressDenied, EgressPolicy } from "./policy.ts";
+export { Egress, type EgressObserver, type EgressSettings } from "./egress.ts";
+export { RunNetwork } from "./run-network.ts";

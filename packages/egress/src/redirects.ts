@@ -1,0 +1,53 @@
+import type { FetchRequest } from "@fnq/protocol/plain";
+import type { Response } from "undici";
+import type { Egress } from "./egress.ts";
+
+const MAX_REDIRECTS = 20;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+const CREDENTIAL_NAME = /auth|cookie|key|token|secret|password|signature|session/i;
+
+function checkedUrl(text: string, base: URL | undefined, maxLength: number): URL {
+  const url = text.length > maxLength ? undefined : URL.parse(text, base?.href);
+  if (url === null) throw new TypeError(base ? "The redirect's location is not a URL." : "Invalid URL");
+  if (!url || url.href.length > maxLength) {
+    throw new RangeError(`The URL is longer than ${maxLength} characters (IVM_MAX_FETCH_URL_LENGTH).`);
+  }
+  if (url.protocol !== "http:" && url.protocol !== "https:")
+    throw new TypeError(`Only http and https can be fetched, not ${url.protocol}`);
+  if (url.username || url.password) throw new TypeError("A URL cannot hold credentials. Use an Authorization header.");
+  return url;
+}
+
+/** Makes a request and follows its redirects, each under the same limits as the first. */
+export async function follow(
+  egress: Egress,
+  request: FetchRequest,
+  isCredential: (name: string, value: string) => boolean,
+  signal: AbortSignal,
+): Promise<{ response: Response; redirected: boolean }> {
+  const maxLength = egress.settings.IVM_MAX_FETCH_URL_LENGTH;
+  let url = checkedUrl(request.url, undefined, maxLength);
+  let { method, headers, body } = request;
+
+  for (let redirects = 0; ; redirects++) {
+    const response = await egress.send(url, { method, headers, body, signal });
+    const location = REDIRECTS.has(response.status) ? response.headers.get("location") : null;
+    if (location === null || request.redirect === "manual") return { response, redirected: redirects > 0 };
+
+    response.body?.cancel().catch(() => {});
+    if (request.redirect === "error") throw new TypeError('fetch failed: it was redirected, and redirect is "error".');
+    if (redirects === MAX_REDIRECTS)
+      throw new TypeError(`fetch failed: it was redirected more than ${MAX_REDIRECTS} times.`);
+
+    // Header values arrive as Latin-1, and servers send UTF-8.
+    const next = checkedUrl(Buffer.from(location, "latin1").toString(), url, maxLength);
+    if (next.origin !== url.origin)
+      headers = headers.filter(([name, value]) => !CREDENTIAL_NAME.test(name) && !isCredential(name, value));
+    if (response.status === 303 ? method !== "HEAD" : response.status < 303 && method === "POST") {
+      method = "GET";
+      body = undefined;
+      headers = headers.filter(([name]) => !/^content-/i.test(name));
+    }
+    url = next;
+  }
+}
