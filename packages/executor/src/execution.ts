@@ -1,0 +1,167 @@
+import { type Egress, RunNetwork } from "@fnq/egress";
+import type { Settings } from "@fnq/protocol";
+import {
+  type ApiCall,
+  type EngineName,
+  type EngineResult,
+  type FetchRequest,
+  type Outcome,
+  resultTooLargeMessage,
+  type RunError,
+  type RunEvent,
+  type RunHost,
+  type Stop,
+  type Task,
+} from "@fnq/protocol/plain";
+import { Secrets } from "./secrets.ts";
+import { Transcript } from "./transcript.ts";
+
+const MAX_ERROR_CHARS = 10_000;
+
+/** What the executor's caller provides: all that needs Redis, or a terminal. */
+export interface ExecutionHooks {
+  readonly stop: Stop;
+  /** The run may be repeated even after it has called out. */
+  readonly retrySafe?: boolean;
+  /** Awaited before the run first does something that the outside can see. If it rejects, that is not done. */
+  beforeCallOut?(): Promise<void>;
+  /** Awaited before the run starts again. Resolves to whether it may. */
+  beforeRepeat?(): Promise<boolean>;
+  /** The code is running, and has been for some milliseconds. */
+  started?(): void;
+  /** Gets what a longer run shows along the way. After a repeat, offsets and indexes start again from zero. */
+  emit?(event: RunEvent): void;
+}
+
+/** Everything about one run that lies between its engine and its caller: logs, secrets, yields and calls out. */
+export class Execution implements RunHost {
+  readonly stop: Stop;
+  readonly #task: Task;
+  readonly #hooks: ExecutionHooks;
+  readonly #settings: Settings;
+  readonly #egress: Egress;
+  readonly #secrets: Secrets;
+  #transcript: Transcript;
+  #yielded: string[] = [];
+  #yieldedBytes = 0;
+  #network: RunNetwork | undefined;
+  #callOut: Promise<void> | undefined;
+
+  constructor(task: Task, hooks: ExecutionHooks, settings: Settings, egress: Egress) {
+    this.stop = hooks.stop;
+    this.#task = task;
+    this.#hooks = hooks;
+    this.#settings = settings;
+    this.#egress = egress;
+    this.#secrets = new Secrets(task.credentials);
+    this.#transcript = new Transcript(this.#secrets, settings.MAX_STDOUT_CHARS);
+  }
+
+  started(): void {
+    this.#hooks.started?.();
+  }
+
+  log(text: string): void {
+    const offset = this.#transcript.length;
+    const added = this.#transcript.append(text);
+    if (added) this.#hooks.emit?.({ type: "log", offset, text: added });
+  }
+
+  /** Resolves once it is on record that the run has called out. */
+  callOut(): Promise<void> {
+    return (this.#callOut ??= this.#hooks.beforeCallOut?.() ?? Promise.resolve());
+  }
+
+  /** The arguments come from a guest. Wrong ones make this reject, and harm nothing. */
+  async request(operation: string, [first, second]: unknown[]): Promise<unknown> {
+    const isAgent = this.#task.spec.profile === "agent";
+    if (isAgent && operation === "yield") return this.#yield(String(first));
+    if (isAgent && operation === "apis.execute") return this.#openNetwork().callApi(first as ApiCall);
+    if (!isAgent && operation === "fetch.start")
+      return this.#openNetwork().start(Number(first), second as FetchRequest);
+    if (operation === "fetch.read") return this.#openNetwork().read(Number(first));
+    if (operation === "fetch.cancel") return this.#openNetwork().cancel(Number(first));
+    throw new TypeError(`Unknown operation ${operation}.`);
+  }
+
+  async mayRepeat(): Promise<boolean> {
+    if (this.#callOut && !this.#hooks.retrySafe) return false;
+    if ((await this.#hooks.beforeRepeat?.()) === false) return false;
+    void this.#network?.close(0);
+    this.#network = undefined;
+    this.#transcript = new Transcript(this.#secrets, this.#settings.MAX_STDOUT_CHARS);
+    this.#yielded = [];
+    this.#yieldedBytes = 0;
+    return true;
+  }
+
+  /** The run's outcome. Requests that it started and did not wait for may still be on their way. */
+  async finish(
+    { result, error, log = "", runMs, cpuMs }: EngineResult,
+    engine: EngineName | undefined,
+  ): Promise<Outcome> {
+    // A run is not reported as over while the record of its call out is still being written.
+    if (this.#callOut) await this.#callOut.catch(() => {});
+    this.#transcript.append(log);
+    const fault = error ?? (result === undefined ? undefined : this.#sizeError(Buffer.byteLength(result)));
+    return {
+      error: fault && this.#presentable(fault),
+      result: fault ? undefined : result,
+      yielded: this.#task.spec.profile === "agent" ? this.#yielded : undefined,
+      stdout: this.#transcript.finish(),
+      engine,
+      runMs,
+      cpuMs,
+    };
+  }
+
+  /** Lets unanswered requests go on for the rest of the timeout. Absent when the run made none. */
+  closeNetwork({ runMs }: Outcome): Promise<void> | undefined {
+    return this.#network?.close(this.stop.reason ? 0 : Math.max(this.#task.spec.timeoutMs - runMs, 0));
+  }
+
+  async #yield(value: string): Promise<void> {
+    const tooLarge = this.#sizeError(Buffer.byteLength(value));
+    if (tooLarge) {
+      this.stop.request(tooLarge);
+      // The guest must not go on meanwhile.
+      return new Promise(() => {});
+    }
+    await this.callOut();
+    this.#yieldedBytes += Buffer.byteLength(value);
+    const index = this.#yielded.push(value) - 1;
+    this.#hooks.emit?.({ type: "yield", index, value });
+  }
+
+  #sizeError(moreBytes: number): RunError | undefined {
+    const limit = this.#settings.MAX_RESULT_BYTES;
+    return this.#yieldedBytes + moreBytes > limit
+      ? { code: "result_too_large", message: resultTooLargeMessage(limit) }
+      : undefined;
+  }
+
+  #openNetwork(): RunNetwork {
+    return (this.#network ??= new RunNetwork(this.#egress, {
+      apis: this.#task.credentials.apis ?? {},
+      holdsSecret: (text) => this.#secrets.foundIn(text),
+      beforeCallOut: () => this.callOut(),
+    }));
+  }
+
+  /** Masked first, so that shortening cannot leave half of a secret. */
+  #presentable({ code, name, message, line, column, lineText, stack }: RunError): RunError {
+    const show = (text: string): string => {
+      const masked = this.#secrets.mask(text);
+      return masked.length > MAX_ERROR_CHARS ? `${masked.slice(0, MAX_ERROR_CHARS).toWellFormed()}…` : masked;
+    };
+    return {
+      code,
+      name: name && show(name),
+      message: show(message),
+      line,
+      column,
+      lineText: lineText && show(lineText),
+      stack: stack && show(stack),
+    };
+  }
+}

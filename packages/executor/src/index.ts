@@ -1,0 +1,2 @@
+export type { ExecutionHooks } from "./execution.ts";
+export { Executor, type ExecutorObserver } from "./executor.ts";
