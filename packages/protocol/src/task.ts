@@ -11,6 +11,13 @@ export interface RunSpec {
   blockNames: string[];
   /** Empty unless references can see params. */
   paramNames: string[];
+  /** Present for a request in the form that existing executors send. Both reference syntaxes then work. */
+  executor?: ExecutorOptions;
+}
+
+export interface ExecutorOptions {
+  /** The code before the caller substituted anything into it. Errors quote its lines. */
+  sourceCode?: string;
 }
 
 export interface Api {
@@ -33,7 +40,7 @@ export interface Task {
   tenant: string;
   spec: RunSpec;
   /**
-   * Layers of JSON text, each `{params?, blocks?, context?}` in the caller's own spelling. Later layers
+   * Layers of JSON text, each `{params?, blocks?, context?, globals?}` in the caller's own spelling. Later layers
    * are laid over earlier ones by top-level key. Only the guest parses them.
    */
   inputs: string[];

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
+import { distFile } from "@fnq/protocol/dist-file";
 import type ivm from "isolated-vm";
 
 /** The guest's bundle. It is parsed once in a runner; later isolates take V8's cache of it. */
 export class GuestScript {
-  readonly #source = readFileSync(new URL("../../../../dist/isolate-guest.js", import.meta.url), "utf8");
+  readonly #source = readFileSync(distFile("isolate-guest.js"), "utf8");
   #cachedData: ivm.ExternalCopy<ArrayBuffer> | undefined;
 
   compileIn(isolate: ivm.Isolate): ivm.Script {
