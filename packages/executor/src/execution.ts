@@ -23,12 +23,14 @@ export interface ExecutionHooks {
   readonly stop: Stop;
   /** The run may be repeated even after it has called out. */
   readonly retrySafe?: boolean;
-  /** Awaited before the run first does something that the outside can see. If it rejects, that is not done. */
+  /** Awaited each time before the run does something that the outside can see. If it rejects, that is not done. */
   beforeCallOut?(): Promise<void>;
   /** Awaited before the run starts again. Resolves to whether it may. */
   beforeRepeat?(): Promise<boolean>;
   /** The code is running, and has been for some milliseconds. */
   started?(): void;
+  /** Whether the run is waiting for something other than this machine's CPU. */
+  waiting?(waiting: boolean): void;
   /** Gets what a longer run shows along the way. After a repeat, offsets and indexes start again from zero. */
   emit?(event: RunEvent): void;
 }
@@ -61,6 +63,10 @@ export class Execution implements RunHost {
     this.#hooks.started?.();
   }
 
+  waiting(waiting: boolean): void {
+    this.#hooks.waiting?.(waiting);
+  }
+
   log(text: string): void {
     const offset = this.#transcript.length;
     const added = this.#transcript.append(text);
@@ -69,7 +75,7 @@ export class Execution implements RunHost {
 
   /** Resolves once it is on record that the run has called out. */
   callOut(): Promise<void> {
-    return (this.#callOut ??= this.#hooks.beforeCallOut?.() ?? Promise.resolve());
+    return (this.#callOut = this.#hooks.beforeCallOut?.() ?? Promise.resolve());
   }
 
   /** The arguments come from a guest. Wrong ones make this reject, and harm nothing. */

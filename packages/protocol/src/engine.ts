@@ -7,6 +7,8 @@ export interface RunHost {
   readonly stop: Stop;
   /** The author's code has started, and is taking long enough for that to be worth saying. */
   started(): void;
+  /** Whether the run is waiting for something other than this machine's CPU. */
+  waiting?(waiting: boolean): void;
   log(text: string): void;
   /** Serves a guest's request for something outside its engine. */
   request(operation: string, args: unknown[]): Promise<unknown>;

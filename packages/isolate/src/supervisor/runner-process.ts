@@ -142,6 +142,7 @@ export class RunnerProcess {
         if (!held.started) held.host.started();
         held.started = true;
         held.busy = message.busy;
+        held.host.waiting?.(!message.busy);
         return held.host.log(message.log);
       case "request":
         return void held.host
