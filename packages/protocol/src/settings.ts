@@ -11,6 +11,9 @@ export const settingsSchema = z.object({
     .default("127.0.0.1")
     .describe("The address to listen on. The API needs `API_KEYS` for any but loopback."),
   PORT: port.default(8080).describe("The API's port, and a worker's port for probes and metrics."),
+  METRICS_PORT: port
+    .optional()
+    .describe("Another port for `/metrics` and the probes, which asks for no key. By default they are on `PORT`."),
   LOG_LEVEL: z
     .enum(["debug", "info", "warn", "error", "silent"])
     .default("info")
@@ -19,6 +22,30 @@ export const settingsSchema = z.object({
     .url({ protocol: /^rediss?$/, error: "must be a redis:// or rediss:// URL" })
     .optional()
     .describe("`redis://` or, for TLS, `rediss://`. Without it, `fnq dev` starts a Redis of its own."),
+  REDIS_NAMESPACE: z
+    .string()
+    .regex(/^[\w.-]+$/, "must be letters, digits, dots, hyphens or underscores")
+    .default("fnq")
+    .describe("The hash tag of every key. Queues with different namespaces can share a Redis."),
+  API_KEYS: list
+    .refine(
+      (keys) => keys.every((key) => /^[\w.-]+:[!-~]{16,}$/.test(key)),
+      "must be a comma-separated list of caller:key, each key of 16 characters or more",
+    )
+    .transform((keys) =>
+      keys.map((entry) => ({ caller: entry.slice(0, entry.indexOf(":")), key: entry.slice(entry.indexOf(":") + 1) })),
+    )
+    .refine((keys) => new Set(keys.map(({ key }) => key)).size === keys.length, "must not hold a key twice")
+    .optional()
+    .describe("`caller:key,…`. Each caller sees only its own runs. A caller may have several keys."),
+  EXECUTOR_PROFILE: z
+    .enum(["workflow", "tool"])
+    .default("workflow")
+    .describe("The profile of runs sent to `/api/function/execute`: `workflow` or `tool`."),
+  INTERNAL_API_SECRET: z
+    .string()
+    .optional()
+    .describe("Lets `/api/function/execute` take the HS256 tokens that Sim's executor signs with this."),
   DATA_DIR: z.string().default(".fnq").describe("Where `fnq dev` keeps its Redis data and key."),
   ENCRYPTION_KEY: list
     .refine(
@@ -77,6 +104,17 @@ export const settingsSchema = z.object({
     .default(1_000_000)
     .describe("Where stdout is cut, with a line that says so."),
   MAX_JSON_DEPTH: integer(8, 2000).default(512).describe("How deeply inputs and results may nest."),
+  MAX_QUEUED_RUNS: integer(1).default(1_000_000).describe("Unfinished runs, past which requests get 429."),
+  MAX_QUEUED_RUNS_PER_TENANT: integer(1).default(100_000).describe("The same, for one tenant."),
+  MAX_QUEUED_BYTES: integer(1)
+    .default(2048 * MiB)
+    .describe("The code and inputs of unfinished runs, past which requests get 429."),
+  MAX_QUEUED_BYTES_PER_TENANT: integer(1)
+    .default(512 * MiB)
+    .describe("The same, for one tenant."),
+  MAX_BATCH_RESULT_BYTES: textBytes
+    .default(256 * MiB)
+    .describe("All the runs of a batch, as JSON. Items that finish past it fail."),
   MAX_BATCH_ITEMS: integer(1, 100_000).default(10_000).describe("The most items in a batch."),
 });
 

@@ -1,0 +1,38 @@
+-- Leases offered runs to a worker. Sent twice, as after a cut connection, it gives the same runs again.
+--
+-- In:  the worker's id, the lease, then run ids.
+-- Out: for each run that may start: id, tenant, head, attempts, queued ms, spec, input, sealed credentials, named outputs.
+
+local worker, lease = ARGV[1], ARGV[2]
+local claimed = {}
+
+local function claim(run)
+  local head = run.head
+  local reason = head.workflow and workflowStop(head.workflow)
+  if reason then
+    return endFor(run, reason)
+  elseif expiresAt(run) <= now then
+    return expire(run)
+  end
+  run.lease, run.startedAt, run.attempts = lease, now, (run.attempts or 0) + 1
+  move(run, "running", "lease", lease, "startedAt", now, "attempts", run.attempts)
+  if head.batch then
+    call("HSET", batchKey(head.batch), "progressAt", now)
+  end
+end
+
+if call("ZSCORE", prefix .. "workers", worker) then
+  for index = 3, #ARGV do
+    local run = openRun(ARGV[index])
+    if run and run.state == "offered" then
+      claim(run)
+    end
+    if run and run.state == "running" and run.lease == lease then
+      local key = runKey(run.id)
+      local head, spec, input, sealed, named = unpack(call("HMGET", key, "head", "spec", "input", "sealed", "named"))
+      local queuedMs = decimal(run.startedAt - run.acceptedAt)
+      claimed[#claimed + 1] = { run.id, run.tenant, head, tonumber(run.attempts), queuedMs, spec, input, sealed or "", named or "" }
+    end
+  end
+end
+return respond(claimed)

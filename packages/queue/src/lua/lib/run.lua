@@ -1,0 +1,141 @@
+-- The state machine of a run. `move` is the only thing that changes a state, and a script is atomic,
+-- so the first final state wins.
+--
+--   new ──▶ waiting ──▶ offered ──▶ running ──▶ succeeded
+--    │         ▲           ▲           │
+--    └─────────┼───────────┘           │        any state that is not final ──▶ failed, cancelled
+--              └───────────────────────┘
+--                 its worker is lost
+--
+-- waiting: in its tenant's line.  offered: holds a slot, and its id is on BullMQ.  running: leased to a worker.
+
+local NEXT_STATES = {
+  new = { waiting = true, offered = true, failed = true, cancelled = true },
+  waiting = { offered = true, failed = true, cancelled = true },
+  offered = { running = true, failed = true, cancelled = true },
+  running = { waiting = true, succeeded = true, failed = true, cancelled = true },
+}
+
+local function runKey(id)
+  return prefix .. "run:" .. id
+end
+
+local function batchKey(id)
+  return prefix .. "batch:" .. id
+end
+
+local RUN_FIELDS = { "v", "state", "tenant", "head", "bytes", "watchers", "lease", "acceptedAt", "queuedAt", "startedAt", "attempts", "losses", "calledOut", "stop" }
+
+local heads = {}
+local function decodeHead(text)
+  heads[text] = heads[text] or cjson.decode(text)
+  return heads[text]
+end
+
+-- A run that has not ended. A record from a later release is left for that release.
+local function openRun(id)
+  local run = { id = id }
+  for index, value in ipairs(call("HMGET", runKey(id), unpack(RUN_FIELDS))) do
+    run[RUN_FIELDS[index]] = value or nil
+  end
+  if run.v == VERSION and NEXT_STATES[run.state] then
+    run.head = decodeHead(run.head)
+    return run
+  end
+end
+
+-- A lease is a worker's id, a slash, and the number of the claim.
+local function workerOf(run)
+  return string.match(run.lease, "^[^/]*")
+end
+
+local LEAVE = {
+  waiting = function(run, tenant)
+    call("ZREM", tenant.waitingKey, run.id)
+    tenant.waiting = tenant.waiting - 1
+  end,
+  offered = function(run, tenant)
+    call("ZREM", prefix .. "offered", run.id)
+    count(tenant, "slots", -1)
+  end,
+  running = function(run, tenant)
+    call("SREM", prefix .. "held:" .. workerOf(run), run.id)
+    count(tenant, "slots", -1)
+    fleet().running = fleet().running - 1
+    charge(tenant, now - run.startedAt)
+  end,
+}
+
+local ENTER = {
+  waiting = function(run, tenant)
+    call("ZADD", tenant.waitingKey, run.place or run.acceptedAt, run.id)
+    tenant.waiting = tenant.waiting + 1
+  end,
+  offered = function(run, tenant)
+    call("ZADD", prefix .. "offered", now, run.id)
+    count(tenant, "slots", 1)
+    offered[#offered + 1] = run.id
+  end,
+  running = function(run, tenant)
+    call("SADD", prefix .. "held:" .. workerOf(run), run.id)
+    call("ZREM", prefix .. "due", run.id)
+    count(tenant, "slots", 1)
+    fleet().running = fleet().running + 1
+  end,
+}
+
+-- Changes a run's state, and stores the given fields with it.
+local function move(run, state, ...)
+  assert(NEXT_STATES[run.state][state], "a run cannot go from " .. run.state .. " to " .. state)
+  local tenant = tenantNamed(run.tenant)
+  if LEAVE[run.state] then
+    LEAVE[run.state](run, tenant)
+  end
+  run.state = state
+  if ENTER[state] then
+    ENTER[state](run, tenant)
+  end
+  call("HSET", runKey(run.id), "state", state, ...)
+end
+
+local function tellWatchers(run, line)
+  for inbox in string.gmatch(run.watchers or "", "%S+") do
+    tell(inbox, line)
+  end
+end
+
+-- When a queued run's time to live ends. An item's counts from the last progress of its batch.
+local function expiresAt(run)
+  local progressAt = run.head.batch and call("HGET", batchKey(run.head.batch), "progressAt")
+  return math.max(tonumber(run.queuedAt), tonumber(progressAt) or 0) + run.head.ttlMs
+end
+
+-- Gives free slots to waiting runs.
+local function dispatch()
+  while true do
+    rankTenants()
+    local first, second = unpack(call("ZRANGE", prefix .. "backlog", 0, 1))
+    if not first then
+      return
+    end
+    local tenant = tenantNamed(first)
+    local room = math.min(roomFor(tenant), second and math.max(tenantNamed(second).slots - tenant.slots, 1) or math.huge)
+    local ids = room > 0 and call("ZRANGE", tenant.waitingKey, 0, room - 1) or {}
+    if #ids == 0 then
+      return
+    end
+    for _, id in ipairs(ids) do
+      move({ id = id, state = "waiting", tenant = first }, "offered")
+    end
+  end
+end
+
+-- What every script ends with.
+local function respond(result)
+  if loadedFleet then
+    dispatch()
+  end
+  saveShares()
+  publish()
+  return { offered, incidents, result or 0 }
+end

@@ -1,0 +1,201 @@
+import { hash, randomUUID } from "node:crypto";
+import { blockKey, Refusal, runJson, type Settings, type Submission } from "@fnq/protocol";
+import { batcher } from "../batcher.ts";
+import type { Keyring } from "../keyring.ts";
+import { type Head, tenantKey, workflowKey } from "../record.ts";
+import { type Argument, splitLine, Store, type StoreOptions } from "../store.ts";
+import { openEvents, type StreamedEvent } from "./event-stream.ts";
+import { Inbox, unavailable } from "./inbox.ts";
+import { Wait } from "./wait.ts";
+
+const IDEMPOTENT_KEEP_MS = 24 * 60 * 60 * 1000;
+/** Past this, a time means "never", and larger numbers would overflow Redis's expiry times. */
+const FAR_FUTURE_MS = 365 * 24 * 60 * 60 * 1000;
+
+/** Who sent a request, and the headers that go with it. */
+export interface Origin {
+  caller: string;
+  idempotencyKey?: string;
+  traceparent?: string;
+}
+
+/** An accepted request. */
+export interface Ticket {
+  ids: string[];
+  wait: Wait;
+}
+
+export interface QueueFigures {
+  queued: number;
+  running: number;
+  bytes: number;
+  workers: number;
+  slots: number;
+  oldestQueuedMs: number;
+}
+
+const idsOf = (id: string, { items }: Submission): string[] => items?.map((_, index) => `${id}-${index}`) ?? [id];
+
+/** The API's side of the queue. While Redis is away, each method throws an `unavailable` {@link Refusal}. */
+export class Producer {
+  readonly #store: Store;
+  readonly #inbox: Inbox;
+  readonly #keyring: Keyring;
+  readonly #settings: Settings;
+  readonly #accept: (args: Argument[]) => Promise<string>;
+
+  constructor(options: StoreOptions, keyring: Keyring, settings: Settings) {
+    this.#store = new Store(options, "fail fast");
+    this.#inbox = new Inbox(this.#store);
+    this.#keyring = keyring;
+    this.#settings = settings;
+    const limits = JSON.stringify(settings, [
+      "MAX_QUEUED_RUNS",
+      "MAX_QUEUED_RUNS_PER_TENANT",
+      "MAX_QUEUED_BYTES",
+      "MAX_QUEUED_BYTES_PER_TENANT",
+    ]);
+    this.#accept = batcher((args) => this.#run("accept", [limits, this.#inbox.name].concat(args as string[])));
+  }
+
+  /** Resolves once Redis answers. */
+  open(): Promise<void> {
+    return this.#inbox.open();
+  }
+
+  get ready(): boolean {
+    return this.#store.ready;
+  }
+
+  /** Stores a run or a batch, and starts to wait for it. */
+  async submit(submission: Submission, origin: Origin): Promise<Ticket> {
+    const id = randomUUID();
+    const ids = idsOf(id, submission);
+    const wait = new Wait(this.#inbox, origin.caller, ids);
+    try {
+      const first = await this.#storeRequest(id, submission, origin, true);
+      if (first === id) return { ids, wait: wait.stored() };
+      wait.abandon();
+      return { ids: idsOf(first, submission), wait: this.wait(idsOf(first, submission), origin.caller) };
+    } catch (error) {
+      wait.abandon();
+      throw error;
+    }
+  }
+
+  /** Stores a run or a batch, and gives each run as JSON: queued, unless this is a repeat. */
+  async enqueue(submission: Submission, origin: Origin): Promise<string[]> {
+    const id = randomUUID();
+    const first = await this.#storeRequest(id, submission, origin, false);
+    if (first !== id) return this.read(idsOf(first, submission), origin.caller);
+    const facts = { timeoutMs: submission.spec.timeoutMs, attempts: 0, queuedMs: 0 };
+    return idsOf(id, submission).map((each) =>
+      runJson({ ...facts, id: each }, { stdout: "", runMs: 0, cpuMs: 0 }, "queued"),
+    );
+  }
+
+  wait(ids: string[], caller: string): Wait {
+    return new Wait(this.#inbox, caller, ids).join();
+  }
+
+  async read(ids: string[], caller: string): Promise<string[]> {
+    const wait = new Wait(this.#inbox, caller, ids);
+    wait.cutShort();
+    return (await wait.result).runs;
+  }
+
+  events(
+    id: string,
+    caller: string,
+    lastEventId: string | undefined,
+    signal: AbortSignal,
+  ): Promise<AsyncGenerator<StreamedEvent>> {
+    return openEvents(this.#inbox, { id, caller, lastEventId }, signal);
+  }
+
+  /** A running run ends a moment later. */
+  async cancel(id: string, caller: string): Promise<void> {
+    await this.#run("cancel-run", [id, tenantKey(caller)]);
+  }
+
+  /** Resolves to the number of the workflow's runs that had not ended. */
+  cancelWorkflow(id: string, caller: string, tenant: string | undefined): Promise<number> {
+    return this.#run("cancel-workflow", [workflowKey(tenantKey(caller, tenant), id), this.#settings.WORKFLOW_TTL_MS]);
+  }
+
+  async figures(): Promise<QueueFigures> {
+    const [open = 0, running = 0, bytes = 0, workers = 0, slots = 0, oldestQueuedMs = 0] = (
+      await this.#run<string[]>("figures", [])
+    ).map(Number);
+    return { queued: open - running, running, bytes, workers, slots, oldestQueuedMs };
+  }
+
+  close(): Promise<void> {
+    this.#inbox.close();
+    return this.#store.close();
+  }
+
+  async #run<Result>(...call: Parameters<Store["run"]>): Promise<Result> {
+    if (!this.ready) throw unavailable();
+    try {
+      return await this.#store.run<Result>(...call);
+    } catch (error) {
+      this.#store.failed(error);
+      const isFull = (error as Error).message.includes("OOM ");
+      throw isFull
+        ? new Refusal("unavailable", "Redis is out of memory (maxmemory). Try again shortly.")
+        : unavailable();
+    }
+  }
+
+  /** Resolves to `id`, or to the id of the request that this one repeats. */
+  async #storeRequest(id: string, submission: Submission, origin: Origin, watch: boolean): Promise<string> {
+    const { spec, input, credentials, workflow, items = [] } = submission;
+    const tenant = tenantKey(origin.caller, submission.tenant);
+    const request = {
+      id,
+      tenant,
+      watch,
+      timeoutMs: workflow?.timeoutMs && Math.min(workflow.timeoutMs, FAR_FUTURE_MS),
+      deadline: workflow?.deadline && Math.min(Date.parse(workflow.deadline), Date.now() + FAR_FUTURE_MS),
+      fingerprint: origin.idempotencyKey && hash("sha256", JSON.stringify(submission), "base64url"),
+    };
+    const head = this.#head(id, tenant, submission, origin);
+    const args = [
+      JSON.stringify(request),
+      JSON.stringify(head),
+      JSON.stringify(spec),
+      input,
+      this.#keyring.seal(credentials, id),
+    ];
+    for (const { input: itemInput, ...names } of items) args.push(JSON.stringify(names), itemInput);
+
+    const [answer, detail] = splitLine(await this.#accept(args));
+    if (answer === "conflict")
+      throw new Refusal("idempotency_conflict", "This Idempotency-Key was used for a different request.");
+    if (answer === "full") throw new Refusal("queue_full", `The queue is full (${detail}). Try again shortly.`);
+    return answer === "repeat" ? detail : id;
+  }
+
+  #head(
+    id: string,
+    tenant: string,
+    { spec, ttlMs, retrySafe, workflow, name, items }: Submission,
+    origin: Origin,
+  ): Head {
+    const { RESULT_TTL_MS, WORKFLOW_TTL_MS, MAX_BATCH_RESULT_BYTES } = this.#settings;
+    const { idempotencyKey, traceparent } = origin;
+    return {
+      profile: spec.profile,
+      timeoutMs: spec.timeoutMs,
+      ttlMs: Math.min(ttlMs, FAR_FUTURE_MS),
+      keepMs: idempotencyKey ? Math.max(IDEMPOTENT_KEEP_MS, RESULT_TTL_MS) : RESULT_TTL_MS,
+      retrySafe,
+      traceparent,
+      idempotency: idempotencyKey && `${tenant}/${hash("sha256", idempotencyKey, "base64url")}`,
+      ...(workflow && { workflow: workflowKey(tenant, workflow.id), workflowTtlMs: WORKFLOW_TTL_MS }),
+      ...(name !== undefined && { name, nameKey: blockKey(name) }),
+      ...(items && { batch: id, items: items.length, maxResultBytes: MAX_BATCH_RESULT_BYTES }),
+    };
+  }
+}
