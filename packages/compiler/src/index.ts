@@ -2,3 +2,4 @@ export * from "./compilation.ts";
 export { compile } from "./compile.ts";
 export { Compiler } from "./compiler.ts";
 export { diagnosticError, locateError } from "./locate-error.ts";
+export { checkResult, sourceOf } from "./check.ts";

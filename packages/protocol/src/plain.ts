@@ -10,3 +10,4 @@ export * from "./refusal.ts";
 export * from "./run.ts";
 export * from "./stop.ts";
 export * from "./task.ts";
+export * from "./check.ts";

@@ -1,0 +1,80 @@
+import { Compiler } from "@fnq/compiler";
+import type { Settings } from "@fnq/protocol";
+import { type Keyring, Producer, type StoreOptions } from "@fnq/queue";
+import type { Logger } from "pino";
+import { Access } from "./access.ts";
+import { HttpServer } from "./http-server.ts";
+import { OpenRequests } from "./open-requests.ts";
+import { serveCheck } from "./routes/check.ts";
+import { serveEvents } from "./routes/events.ts";
+import { type Probes, serveProbes } from "./routes/probes.ts";
+import { serveRuns } from "./routes/runs.ts";
+import type { Services } from "./services.ts";
+
+export interface ApiOptions {
+  settings: Settings;
+  logger: Logger;
+  store: StoreOptions;
+  keyring: Keyring;
+  /** Of the whole process, which may hold a worker too. */
+  probes: Probes;
+}
+
+/** The API role. It validates, queues and waits, and never runs code. */
+export class Api {
+  readonly #services: Services;
+  readonly #server: HttpServer;
+
+  constructor({ settings, logger, store, keyring, probes }: ApiOptions) {
+    const access = new Access(settings);
+    const services = {
+      settings,
+      access,
+      producer: new Producer(store, keyring, settings),
+      open: new OpenRequests(),
+      compiler: new Compiler(),
+    };
+    this.#services = services;
+    this.#server = new HttpServer(logger, settings.MAX_REQUEST_BYTES);
+
+    const { app } = this.#server;
+    app.decorateRequest("caller", "");
+    app.addHook("onRequest", ({ headers }, _, done) => {
+      access.checkOrigin(headers);
+      done();
+    });
+    serveProbes(app, probes);
+    void app.register(async (keyed) => {
+      keyed.addHook("onRequest", (request, _, done) => {
+        request.caller = access.caller(request.headers);
+        done();
+      });
+      serveRuns(keyed, services);
+      serveEvents(keyed, services);
+      serveCheck(keyed, services);
+    });
+  }
+
+  notReady(): string | undefined {
+    return this.#services.producer.ready ? undefined : "Redis is not reachable (REDIS_URL).";
+  }
+
+  /** Resolves to the API's URL. Until {@link open}, it answers that it is not ready. */
+  listen(): Promise<string> {
+    const { HOST, PORT } = this.#services.settings;
+    return this.#server.listen(HOST, PORT, "PORT");
+  }
+
+  /** Resolves once Redis answers. */
+  open(): Promise<void> {
+    return this.#services.producer.open();
+  }
+
+  /** Finishes the open requests. When `hurry` resolves, callers that still wait get their runs as they stand. */
+  async close(hurry: Promise<unknown>): Promise<void> {
+    const { open, producer, compiler } = this.#services;
+    void hurry.then(() => open.endAll());
+    await this.#server.close(hurry);
+    await Promise.all([producer.close(), compiler.close()]);
+  }
+}

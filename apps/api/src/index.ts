@@ -1,0 +1,3 @@
+export { Api, type ApiOptions } from "./api.ts";
+export { HttpServer } from "./http-server.ts";
+export { type Probes, serveProbes } from "./routes/probes.ts";

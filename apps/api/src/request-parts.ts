@@ -1,0 +1,57 @@
+// The parts of an HTTP request beside its JSON fields.
+import { Refusal } from "@fnq/protocol";
+import type { Origin } from "@fnq/queue";
+import type { FastifyRequest } from "fastify";
+
+declare module "fastify" {
+  interface FastifyRequest {
+    /** Set on the routes that need a key. */
+    caller: string;
+  }
+}
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
+const LONGEST_WAIT_MS = 2 ** 31 - 1;
+
+export function bodyText({ body }: FastifyRequest): string {
+  try {
+    return utf8.decode(body as Buffer | undefined);
+  } catch {
+    throw new Refusal("invalid_request", "The body must be JSON in UTF-8.");
+  }
+}
+
+/** The query's parameters, which must be among `names`. */
+export function queryOf<Name extends string>(
+  { query }: FastifyRequest,
+  ...names: Name[]
+): Partial<Record<Name, string>> {
+  for (const [name, value] of Object.entries(query as object)) {
+    if (!names.includes(name as Name))
+      throw new Refusal("invalid_request", `Unknown query parameter ${JSON.stringify(name.slice(0, 100))}.`);
+    if (typeof value !== "string") throw new Refusal("invalid_request", `The query gives ${name} twice.`);
+  }
+  return query as Partial<Record<Name, string>>;
+}
+
+/** How long the caller will wait for a run to finish: by `?wait=` and `Prefer: wait=`, or else `byDefault`. */
+export function waitMs(request: FastifyRequest, byDefault: number): number {
+  const { wait } = queryOf(request, "wait");
+  if (wait === "false") return 0;
+  if (wait !== undefined && wait !== "true") throw new Refusal("invalid_request", "wait must be true or false.");
+  const seconds = /(?:^|[,;])\s*wait\s*=\s*"?(\d+(?:\.\d+)?)/i.exec(String(request.headers.prefer))?.[1];
+  if (seconds !== undefined) return Math.min(Number(seconds) * 1000, LONGEST_WAIT_MS);
+  return wait === "true" ? Infinity : byDefault;
+}
+
+export function originOf({ caller, headers }: FastifyRequest): Origin {
+  const { "idempotency-key": idempotencyKey, traceparent } = headers as Record<string, string | undefined>;
+  if (idempotencyKey === "") throw new Refusal("invalid_request", "The Idempotency-Key header is empty.");
+  // As the standard says, a malformed traceparent is ignored.
+  return {
+    caller,
+    idempotencyKey,
+    traceparent: traceparent && TRACEPARENT.test(traceparent) ? traceparent : undefined,
+  };
+}

@@ -1,0 +1,15 @@
+import type { Compiler } from "@fnq/compiler";
+import type { Settings } from "@fnq/protocol";
+import type { Producer } from "@fnq/queue";
+import type { Access } from "./access.ts";
+import type { OpenRequests } from "./open-requests.ts";
+
+/** What routes work with. */
+export interface Services {
+  settings: Settings;
+  producer: Producer;
+  access: Access;
+  open: OpenRequests;
+  /** For the save-time check only. A run is compiled by its worker. */
+  compiler: Compiler;
+}

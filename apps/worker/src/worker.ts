@@ -1,0 +1,71 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Executor } from "@fnq/executor";
+import { failure, type Outcome, type Settings } from "@fnq/protocol";
+import { Consumer, type HeldRun, type Keyring, type StoreOptions } from "@fnq/queue";
+import type { Logger } from "pino";
+
+export interface WorkerOptions {
+  /** Unique to this process, and free of spaces and slashes. */
+  id: string;
+  settings: Settings;
+  logger: Logger;
+  store: StoreOptions;
+  keyring: Keyring;
+}
+
+/** The worker role: the queue's consumer, joined to the executor. */
+export class Worker {
+  readonly #logger: Logger;
+  readonly #executor: Executor;
+  readonly #consumer: Consumer;
+
+  constructor({ id, settings, logger, store, keyring }: WorkerOptions) {
+    this.#logger = logger;
+    this.#executor = new Executor(settings, {
+      runnerEnded: ({ cause, detail }) => logger.warn({ cause, detail }, "A runner process ended"),
+    });
+    this.#consumer = new Consumer({
+      ...store,
+      keyring,
+      workerId: id,
+      concurrency: settings.WORKER_CONCURRENCY,
+      execute: (run) => this.#execute(run),
+    });
+  }
+
+  notReady(): string | undefined {
+    if (!this.#consumer.ready)
+      return "The worker is not taking runs: it is starting, or Redis is not reachable (REDIS_URL).";
+    return this.#executor.healthy ? undefined : "No runner process can be started.";
+  }
+
+  /** Starts the engines, so that no run waits for them. */
+  warmUp(): Promise<void> {
+    return this.#executor.keepWarm();
+  }
+
+  /** Resolves once Redis answers and runs are being taken. */
+  open(): Promise<void> {
+    return this.#consumer.open();
+  }
+
+  /** Finishes the runs that it has, and after `timeoutMs` hands back those that are left. */
+  async close(timeoutMs: number): Promise<void> {
+    const outOfTime = sleep(timeoutMs, undefined, { ref: false });
+    await this.#consumer.drain(timeoutMs);
+    await Promise.race([this.#executor.settled(), outOfTime]);
+    await Promise.all([this.#executor.close(), this.#consumer.close()]);
+  }
+
+  async #execute(run: HeldRun): Promise<Outcome> {
+    try {
+      return await this.#executor.execute(await run.task, run);
+    } catch (error) {
+      this.#logger.error({ err: error, run: run.id }, "A run could not be executed");
+      return failure({
+        code: "worker_lost",
+        message: `The worker could not execute the run: ${(error as Error).message}.`,
+      });
+    }
+  }
+}

@@ -1,0 +1,15 @@
+export const DIAGNOSTIC_CODES = [
+  "syntax_error",
+  "unknown_reference",
+  "import_not_allowed",
+  "blocked_name",
+  "builtin_write",
+] as const;
+
+/** The answer of the save-time check. */
+export interface CheckResult {
+  ok: boolean;
+  engine: "isolate" | "sandbox";
+  diagnostics: { code: (typeof DIAGNOSTIC_CODES)[number]; message: string; line: number; column: number }[];
+  references: { blocks: string[]; env: string[] };
+}
