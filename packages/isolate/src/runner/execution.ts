@@ -1,13 +1,13 @@
 import type { GuestMessage, HostMessage, Reply } from "@fnq/guest/channel";
 import { type EngineJob, type EngineResult, memoryLimitError, type RunError, timeoutError } from "@fnq/protocol/plain";
 import type { FromRunner, RunnerConfig } from "../messages.ts";
+import { Alarm } from "./alarm.ts";
 import { HostCalls } from "./host/host-calls.ts";
 import type { IsolatePool } from "./isolate-pool.ts";
+import { Progress } from "./progress.ts";
 import { RequestLedger } from "./request-ledger.ts";
 import { CompileError, type Occupant, type WarmIsolate } from "./warm-isolate.ts";
 
-/** A run that ends sooner costs one message. After this, the worker gets its logs and knows that it runs. */
-const REPORT_AFTER_MS = 10;
 /** How long the promises that a settled function leaves behind may go on. */
 const LINGER_MS = 50;
 /** A thread that has not returned this long after it was told to is wedged. */
@@ -37,27 +37,28 @@ export class Execution implements Occupant {
   readonly #owner: ExecutionOwner;
   readonly #inbox: HostMessage[] = [];
   readonly #requests: RequestLedger;
+  readonly #progress: Progress;
+  readonly #deadline = new Alarm();
+  readonly #wake = new Alarm();
   #state: "queued" | "in a turn" | "waiting" | "ended" = "queued";
   #isolate: WarmIsolate | undefined;
   #calls: HostCalls | undefined;
   #turn: Promise<void> | undefined;
   /** What the guest has said, while its turn goes on. */
   #verdict: Verdict | undefined;
-  #log = "";
-  #reportedBusy = false;
   #startedAt = 0;
-  #turnStartedAt = 0;
   #cpuAtStart = 0;
   #cpuMs = 0;
-  #deadline: NodeJS.Timeout | undefined;
-  #report: NodeJS.Timeout | undefined;
-  #cancelWake: (() => void) | undefined;
 
   constructor(id: number, job: EngineJob, owner: ExecutionOwner) {
     this.id = id;
     this.#job = job;
     this.#owner = owner;
     this.#requests = new RequestLedger(owner.config.isolateMemoryMb);
+    this.#progress = new Progress(owner.config.limits.stdoutChars, {
+      report: (busy, log) => owner.send({ type: "progress", id, busy, log }),
+      lasting: () => owner.paused(this),
+    });
   }
 
   get tenant(): string {
@@ -70,7 +71,7 @@ export class Execution implements Occupant {
     isolate.occupant = this;
     this.#startedAt = performance.now();
     this.#cpuAtStart = isolate.cpuMs() ?? 0;
-    this.#deadline = setTimeout(() => this.stop(timeoutError(timeoutMs)), timeoutMs);
+    this.#deadline.set(timeoutMs, () => this.stop(timeoutError(timeoutMs)));
     this.#takeTurn(isolate.start(this.#job));
   }
 
@@ -94,7 +95,7 @@ export class Execution implements Occupant {
     if (this.#state === "ended") return;
     switch (message[0]) {
       case "log":
-        return this.#append(message[1]);
+        return this.#progress.log(message[1]);
       case "succeed":
         return this.#settle({ result: message[1] });
       case "fail":
@@ -102,7 +103,9 @@ export class Execution implements Occupant {
           ? this.#settle({ error: { ...message[1], ...this.#memoryError() } })
           : this.#settle({ error: message[1] });
       case "wake":
-        return this.#wakeAfter(message[1]);
+        return message[1] === undefined
+          ? this.#wake.clear()
+          : this.#wake.set(message[1], () => this.#deliver(["wake"]));
       case "request":
         return this.#request(message[1], message[2], message[3]);
     }
@@ -113,8 +116,9 @@ export class Execution implements Occupant {
   }
 
   unhandledRejection(reason: unknown): void {
+    if (this.#state === "ended") return;
     const isOpaque = reason instanceof Error && reason.message.startsWith("An object was thrown");
-    this.#append(`ERROR: Unhandled rejection: ${isOpaque ? "an object that is not an Error" : String(reason)}\n`);
+    this.#progress.log(`ERROR: Unhandled rejection: ${isOpaque ? "an object that is not an Error" : String(reason)}\n`);
   }
 
   catastrophe(): void {
@@ -129,18 +133,8 @@ export class Execution implements Occupant {
     if (!this.#requests.add(requestId, args)) return this.#outOfMemory();
     const local = this.#hostCalls().request(operation, args);
     if (local) return void local.then((reply) => this.reply(requestId, reply));
-    this.#sendProgress();
+    this.#progress.reportNow();
     this.#owner.send({ type: "request", id: this.id, requestId, operation, args });
-  }
-
-  #wakeAfter(delayMs: number | undefined): void {
-    this.#cancelWake?.();
-    this.#cancelWake = undefined;
-    if (delayMs === undefined) return;
-    const wake = (): void => this.#deliver(["wake"]);
-    const timer = delayMs > 0 ? setTimeout(wake, delayMs) : undefined;
-    const immediate = timer ? undefined : setImmediate(wake);
-    this.#cancelWake = () => (timer ? clearTimeout(timer) : clearImmediate(immediate));
   }
 
   #deliver(message: HostMessage): void {
@@ -157,8 +151,7 @@ export class Execution implements Occupant {
 
   #takeTurn(turn: Promise<void>): void {
     this.#state = "in a turn";
-    this.#turnStartedAt = performance.now();
-    this.#reportSoon();
+    this.#progress.turnStarted();
     this.#turn = turn.then(
       () => this.#turnEnded(),
       (error: Error) => this.#turnFailed(error),
@@ -169,7 +162,7 @@ export class Execution implements Occupant {
     if (this.#state === "ended") return;
     this.#state = "waiting";
     if (this.#verdict) return this.#end(this.#verdict);
-    if (this.#reportedBusy) this.#sendProgress();
+    this.#progress.turnEnded();
     this.#owner.paused(this);
     this.#nextTurn();
   }
@@ -185,28 +178,7 @@ export class Execution implements Occupant {
   /** The turn usually ends within microseconds, and may still report unhandled rejections. */
   #settle(verdict: Verdict): void {
     this.#verdict ??= verdict;
-    clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(() => this.#end(verdict), LINGER_MS);
-  }
-
-  #append(text: string): void {
-    if (this.#log.length <= this.#owner.config.limits.stdoutChars) this.#log += text;
-    this.#reportSoon();
-  }
-
-  #reportSoon(): void {
-    this.#report ??= setTimeout(() => {
-      this.#report = undefined;
-      this.#owner.paused(this);
-      this.#sendProgress();
-      if (this.#state === "in a turn" && !this.#reportedBusy) this.#reportSoon();
-    }, REPORT_AFTER_MS);
-  }
-
-  #sendProgress(): void {
-    this.#reportedBusy = this.#state === "in a turn" && performance.now() - this.#turnStartedAt >= REPORT_AFTER_MS - 1;
-    this.#owner.send({ type: "progress", id: this.id, busy: this.#reportedBusy, log: this.#log });
-    this.#log = "";
+    this.#deadline.set(LINGER_MS, () => this.#end(verdict));
   }
 
   #measureCpu(): void {
@@ -226,12 +198,12 @@ export class Execution implements Occupant {
     const state = this.#state;
     if (state === "ended") return;
     this.#state = "ended";
-    clearTimeout(this.#deadline);
-    clearTimeout(this.#report);
-    this.#wakeAfter(undefined);
+    this.#deadline.clear();
+    this.#wake.clear();
+    const log = this.#progress.close();
     this.#measureCpu();
     const runMs = state === "queued" ? 0 : performance.now() - this.#startedAt;
-    this.#owner.send({ type: "done", id: this.id, result: { ...verdict, runMs, cpuMs: this.#cpuMs, log: this.#log } });
+    this.#owner.send({ type: "done", id: this.id, result: { ...verdict, runMs, cpuMs: this.#cpuMs, log } });
 
     const unfinishedCalls = this.#calls?.close();
     if (unfinishedCalls) this.#expectToEnd(unfinishedCalls);

@@ -36,7 +36,7 @@ export class IsolatePool {
 
   giveBack(isolate: WarmIsolate): void {
     const bytes = isolate.heapBytes();
-    if (bytes > RETIRE_AT_BYTES) return isolate.dispose();
+    if (bytes > Math.min(RETIRE_AT_BYTES, (this.#memoryMb * 1024 * 1024) / 3)) return isolate.dispose();
 
     const siblings = this.#byOwner.get(isolate.owner);
     if (siblings) siblings.push(isolate);

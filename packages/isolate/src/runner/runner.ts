@@ -1,5 +1,6 @@
 import { type FromRunner, HEARTBEAT_MS, type RunnerConfig, type ToRunner } from "../messages.ts";
 import { Execution, type ExecutionOwner } from "./execution.ts";
+import { ownAllBytes } from "./host/own-bytes.ts";
 import { IsolatePool } from "./isolate-pool.ts";
 import { StartQueue } from "./start-queue.ts";
 
@@ -40,7 +41,7 @@ export class Runner implements ExecutionOwner {
       case "stop":
         return this.#executions.get(id)?.stop(message.error);
       case "reply":
-        return this.#executions.get(id)?.reply(message.requestId, message.reply);
+        return this.#executions.get(id)?.reply(message.requestId, ownAllBytes(message.reply));
     }
   }
 

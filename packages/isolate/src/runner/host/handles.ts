@@ -1,6 +1,7 @@
 import crypto from "node:crypto";
 import type { Handle } from "@fnq/guest/channel";
 import { HOST_OBJECTS } from "@fnq/protocol/plain";
+import { ownBytes } from "./own-bytes.ts";
 
 /** They live outside the isolate's memory. The one unused for longest goes first. */
 const MAX_OBJECTS = 20_000;
@@ -17,10 +18,6 @@ const PROPERTIES: Partial<Record<ObjectType, string[]>> = {
 
 const mapValues = (object: object, map: (value: unknown) => unknown): object =>
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value)]));
-
-/** A small Buffer is a view into a pool that other runs' data shares, and a view crosses with its whole buffer. */
-export const ownBytes = (bytes: Uint8Array): Uint8Array =>
-  bytes.byteLength === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes);
 
 /** The host objects of one run, which its guest knows by number. */
 export class Handles {

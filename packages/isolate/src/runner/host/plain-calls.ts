@@ -1,8 +1,7 @@
 // The host's halves of the guest's own classes. They take and give plain data, with no handles.
-import { isDeepStrictEqual } from "node:util";
 import zlib from "node:zlib";
-import { ownBytes } from "./handles.ts";
 import type { HostFunction } from "./node-modules.ts";
+import { ownBytes } from "./own-bytes.ts";
 
 function urlParts({
   href,
@@ -31,7 +30,6 @@ export const plainCalls: ReadonlyMap<string, HostFunction> = new Map(
     "buffer.encode": (value: unknown, encoding: BufferEncoding) => ownBytes(Buffer.from(text(value), encoding)),
     "buffer.decode": (bytes: Uint8Array, encoding: BufferEncoding) => Buffer.from(bytes.buffer).toString(encoding),
     "buffer.byteLength": (value: string, encoding: BufferEncoding) => Buffer.byteLength(value, encoding),
-    "util.isDeepStrictEqual": isDeepStrictEqual,
     "zlib.constants": () => ({ ...zlib.constants }),
     "web.atob": atob,
     "web.btoa": btoa,
