@@ -18,10 +18,14 @@ function checked(args: unknown[]): unknown[] {
   );
 }
 
-const full = (value: unknown): unknown =>
-  value instanceof Uint8Array ? FullBuffer.from(value.buffer, value.byteOffset, value.byteLength) : value;
+const isBytes = (value: unknown): value is Uint8Array => ArrayBuffer.isView(value) && value instanceof Uint8Array;
 
+const full = (value: unknown): unknown =>
+  isBytes(value) ? FullBuffer.from(value.buffer, value.byteOffset, value.byteLength) : value;
+
+/** Only ever calls the full Buffer's own methods, so that no code of the author's is handed a full Buffer. */
 function delegate<Result>(owner: unknown, method: string, ...args: unknown[]): Result {
+  if (owner !== FullBuffer && !isBytes(owner)) throw new TypeError(`${method} needs a Buffer.`);
   const target = full(owner) as Record<string, (...args: unknown[]) => Result>;
   return Reflect.apply(target[method] as () => Result, target, args.map(full));
 }
@@ -46,7 +50,8 @@ export class Buffer extends Uint8Array {
   }
 
   static concat(list: unknown, length?: number): Uint8Array {
-    return toAgentBuffer(delegate(FullBuffer, "concat", Array.isArray(list) ? list.map(full) : list, length));
+    checkSize(length ?? 0);
+    return toAgentBuffer(delegate(FullBuffer, "concat", Array.isArray(list) ? Array.from(list, full) : list, length));
   }
 
   static byteLength(value: unknown, ...rest: unknown[]): number {

@@ -2,10 +2,10 @@
 // everything else is behind `require`, which the bundler turns into a call that loads on first use.
 import { type GuestLimits, importNotAllowedMessage, isolateModule, type Profile } from "@fnq/protocol/plain";
 import { type GuestEngine, GuestRun, type ProgramFactory } from "../run/guest-run.ts";
-import { defineProperty, Error, String } from "../run/primordials.ts";
+import { Error, String } from "../run/primordials.ts";
 import type { Enter, HostMessage } from "./channel.ts";
 import { installFunctionGlobals } from "./globals.ts";
-import { begin, connect, current, deliver, post, requestHost } from "./host.ts";
+import { begin, connect, current, deliver, post, requestHost, setName } from "./host.ts";
 import { library } from "./library.ts";
 
 /** Declared around the bundle, as {@link ENTRY_HOOK}. */
@@ -19,7 +19,7 @@ function requireModule(specifier: string): object {
   const name = isolateModule(profile, String(specifier));
   if (name === undefined) {
     const error = new Error(importNotAllowedMessage(profile, String(specifier)));
-    throw defineProperty(error, "name", { value: "ImportNotAllowedError" });
+    throw setName(error, "ImportNotAllowedError");
   }
   return profile === "agent" ? (Reflect.get(globalThis, name) as object) : library.modules().load(name);
 }

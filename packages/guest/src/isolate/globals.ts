@@ -60,6 +60,7 @@ export function installFunctionGlobals(): void {
     "performance",
   );
   defineLazily(library.fetch, "fetch", "Request", "Response");
+  defineLazily(library.streams, "ReadableStream", "WritableStream", "TransformStream");
   defineLazily(library.headers, "Headers");
   defineLazily(library.formData, "FormData");
   defineLazily(library.blob, "Blob", "File");

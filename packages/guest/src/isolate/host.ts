@@ -1,5 +1,5 @@
 // The guest's end of the channel. Nothing here may become reachable from the author's code.
-import { apply, Error, Map, Promise } from "../run/primordials.ts";
+import { apply, defineProperty, Error, Map, Promise } from "../run/primordials.ts";
 import type { GuestRun } from "../run/guest-run.ts";
 import type { Call, GuestMessage, HostError, Post, Reply } from "./channel.ts";
 
@@ -41,9 +41,15 @@ export function post(...message: GuestMessage): void {
 
 const ERRORS: Record<string, ErrorConstructor> = { TypeError, RangeError, SyntaxError, URIError };
 
+/** As on a built-in error, the name is not enumerable. */
+export function setName(error: Error, value: string): Error {
+  const descriptor = { __proto__: null, value, writable: true, configurable: true };
+  return defineProperty(error, "name", descriptor);
+}
+
 function toError({ name, message, code }: HostError): Error {
   const error = new (Object.hasOwn(ERRORS, name) ? (ERRORS[name] ?? Error) : Error)(message);
-  if (error.name !== name) Object.defineProperty(error, "name", { value: name, writable: true, configurable: true });
+  if (error.name !== name) setName(error, name);
   return code === undefined ? error : Object.assign(error, { code });
 }
 

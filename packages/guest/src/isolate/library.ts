@@ -1,25 +1,46 @@
+import { defineProperty, getOwnPropertyDescriptor, hasOwn } from "../run/primordials.ts";
+
 declare function require(path: string): unknown;
+
+const { prototype } = Object;
+const { deleteProperty, setPrototypeOf } = Reflect;
+
+/**
+ * Loads a part with the author's `Object.prototype.get` and the like set aside. Every property
+ * descriptor would inherit them, and become invalid.
+ */
+function unpolluted<Part>(load: () => Part): Part {
+  const key = ["get", "set", "value", "writable"].find((name) => hasOwn(prototype, name));
+  const descriptor = key && getOwnPropertyDescriptor(prototype, key);
+  if (!key || !descriptor || !deleteProperty(prototype, key)) return load();
+  try {
+    return unpolluted(load);
+  } finally {
+    setPrototypeOf(descriptor, null);
+    defineProperty(prototype, key, descriptor);
+  }
+}
 
 /** The parts of the guest that are loaded on first use. */
 export const library = {
-  agent: () => require("../agent/globals.ts") as typeof import("../agent/globals.ts"),
-  base64: () => require("../web/base64.ts") as typeof import("../web/base64.ts"),
-  blob: () => require("../web/blob.ts") as typeof import("../web/blob.ts"),
-  buffer: () => require("../node/buffer.ts") as typeof import("../node/buffer.ts"),
-  clone: () => require("../web/clone.ts") as typeof import("../web/clone.ts"),
-  crypto: () => require("../node/crypto.ts") as typeof import("../node/crypto.ts"),
-  domException: () => require("../web/dom-exception.ts") as typeof import("../web/dom-exception.ts"),
-  emitter: () => require("events/events.js") as typeof import("node:events"),
-  events: () => require("../web/events.ts") as typeof import("../web/events.ts"),
-  fetch: () => require("../web/fetch.ts") as typeof import("../web/fetch.ts"),
-  formData: () => require("../web/form-data.ts") as typeof import("../web/form-data.ts"),
-  headers: () => require("../web/headers.ts") as typeof import("../web/headers.ts"),
-  inspect: () => require("node-inspect-extracted") as typeof import("node:util"),
-  modules: () => require("../node/modules.ts") as typeof import("../node/modules.ts"),
-  streams: () => require("web-streams-polyfill") as typeof import("node:stream/web"),
-  text: () => require("../web/text.ts") as typeof import("../web/text.ts"),
-  timers: () => require("../web/timers.ts") as typeof import("../web/timers.ts"),
-  url: () => require("../web/url.ts") as typeof import("../web/url.ts"),
-  util: () => require("../node/util.ts") as typeof import("../node/util.ts"),
-  zlib: () => require("../node/zlib.ts") as typeof import("../node/zlib.ts"),
+  agent: () => unpolluted(() => require("../agent/globals.ts") as typeof import("../agent/globals.ts")),
+  base64: () => unpolluted(() => require("../web/base64.ts") as typeof import("../web/base64.ts")),
+  blob: () => unpolluted(() => require("../web/blob.ts") as typeof import("../web/blob.ts")),
+  buffer: () => unpolluted(() => require("../node/buffer.ts") as typeof import("../node/buffer.ts")),
+  clone: () => unpolluted(() => require("../web/clone.ts") as typeof import("../web/clone.ts")),
+  crypto: () => unpolluted(() => require("../node/crypto.ts") as typeof import("../node/crypto.ts")),
+  domException: () => unpolluted(() => require("../web/dom-exception.ts") as typeof import("../web/dom-exception.ts")),
+  emitter: () => unpolluted(() => require("events/events.js") as typeof import("node:events")),
+  events: () => unpolluted(() => require("../web/events.ts") as typeof import("../web/events.ts")),
+  fetch: () => unpolluted(() => require("../web/fetch.ts") as typeof import("../web/fetch.ts")),
+  formData: () => unpolluted(() => require("../web/form-data.ts") as typeof import("../web/form-data.ts")),
+  headers: () => unpolluted(() => require("../web/headers.ts") as typeof import("../web/headers.ts")),
+  inspect: () => unpolluted(() => require("node-inspect-extracted") as typeof import("node:util")),
+  modules: () => unpolluted(() => require("../node/modules.ts") as typeof import("../node/modules.ts")),
+  streams: () => unpolluted(() => require("web-streams-polyfill") as typeof import("node:stream/web")),
+  text: () => unpolluted(() => require("../web/text.ts") as typeof import("../web/text.ts")),
+  timers: () => unpolluted(() => require("../web/timers.ts") as typeof import("../web/timers.ts")),
+  url: () => unpolluted(() => require("../web/url.ts") as typeof import("../web/url.ts")),
+  util: () => unpolluted(() => require("../node/util.ts") as typeof import("../node/util.ts")),
+  zlib: () => unpolluted(() => require("../node/zlib.ts") as typeof import("../node/zlib.ts")),
 };

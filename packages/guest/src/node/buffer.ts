@@ -16,6 +16,10 @@ const isBase64Url = (encoding: unknown): boolean =>
 const nameOf = (encoding: unknown): string => (typeof encoding === "string" && encoding ? encoding : "utf8");
 const needsHost = (length: number, encoding: unknown): boolean => length >= HOST_FROM_LENGTH || isBase64Url(encoding);
 
+/** Node takes any Uint8Array where the package wants a Buffer. */
+const asBuffer = (value: unknown): unknown =>
+  value instanceof Uint8Array ? Buffer.from(value.buffer, value.byteOffset, value.length) : value;
+
 function override(owner: object, name: string, make: (original: Method) => Method): void {
   Reflect.set(owner, name, make(Reflect.get(owner, name) as Method));
 }
@@ -56,19 +60,38 @@ override(
   "toString",
   (toString) =>
     function (encoding, start, end) {
-      if (!needsHost(this.length, encoding)) return toString.call(this, encoding, start, end);
       const index = (value: unknown): number => Math.max(Number(value) || 0, 0);
-      const part = this.subarray(index(start), end === undefined ? this.length : index(end));
-      return needsHost(part.length, encoding) ? decodeText(part, nameOf(encoding)) : toString.call(part, encoding);
+      const isWhole = start === undefined && end === undefined;
+      const part = isWhole ? this : this.subarray(index(start), end === undefined ? this.length : index(end));
+      const text = needsHost(part.length, encoding) ? undefined : (toString.call(part, encoding) as string);
+      // The package replaces broken UTF-8 by rules of its own.
+      return text === undefined || text.includes("\uFFFD") ? decodeText(part, nameOf(encoding)) : text;
     },
 );
 
 // The package's base64 decoder takes both alphabets.
-override(
-  Buffer.prototype,
-  "write",
-  (write) =>
-    function (text, ...rest) {
-      return write.call(this, text, ...rest.map((argument) => (isBase64Url(argument) ? "base64" : argument)));
-    },
-);
+for (const name of ["write", "fill", "indexOf", "lastIndexOf"]) {
+  override(
+    Buffer.prototype,
+    name,
+    (original) =>
+      function (value, ...rest) {
+        return original.call(
+          this,
+          asBuffer(value),
+          ...rest.map((argument) => (isBase64Url(argument) ? "base64" : argument)),
+        );
+      },
+  );
+}
+
+for (const name of ["equals", "copy"]) {
+  override(
+    Buffer.prototype,
+    name,
+    (original) =>
+      function (other, ...rest) {
+        return original.call(this, asBuffer(other), ...rest);
+      },
+  );
+}

@@ -37,10 +37,13 @@ const quick = quickFunctions("crypto", QUICK_FUNCTIONS.crypto);
 
 // Node gives a key pair to a callback as two arguments, and to a promise as an object.
 const generateKeyPair = Object.assign(
-  (type: unknown, options: unknown, callback: RemoteFunction) =>
-    slow.generateKeyPair?.(type, options, (error: unknown, pair?: Record<string, unknown>) =>
+  (...args: unknown[]) => {
+    const callback = args.pop();
+    if (typeof callback !== "function") throw new TypeError("The callback must be a function.");
+    slow.generateKeyPair?.(args[0], args[1], (error: unknown, pair?: Record<string, unknown>) =>
       callback(error, pair?.publicKey, pair?.privateKey),
-    ),
+    );
+  },
   { [Symbol.for("nodejs.util.promisify.custom")]: asyncFunctions("crypto", ["generateKeyPair"]).generateKeyPair },
 );
 

@@ -1,6 +1,7 @@
-import { callHost, invokeCallback } from "../isolate/host.ts";
+import { invokeCallback } from "../isolate/host.ts";
 import { library } from "../isolate/library.ts";
 import type { RemoteFunction } from "../isolate/remote.ts";
+import { isDeepStrictEqual } from "./deep-equal.ts";
 
 const custom = Symbol.for("nodejs.util.promisify.custom");
 
@@ -60,10 +61,5 @@ export const util = {
     Object.setPrototypeOf(child.prototype, parent.prototype as object);
   },
   isArray: Array.isArray,
-  /** Compares copies, so the values must be cloneable, and only the outermost prototypes count. */
-  isDeepStrictEqual: (a: unknown, b: unknown): boolean =>
-    Object.is(a, b) ||
-    (typeof a === "object" &&
-      Object.getPrototypeOf(a ?? 0) === Object.getPrototypeOf(b ?? 0) &&
-      callHost("util.isDeepStrictEqual", a, b)),
+  isDeepStrictEqual,
 };

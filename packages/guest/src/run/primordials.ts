@@ -4,4 +4,5 @@ export const { parse, stringify } = JSON;
 export const { create, defineProperty, getOwnPropertyDescriptor, hasOwn } = Object;
 export const { apply, construct } = Reflect;
 export const { from: arrayFrom, isArray } = Array;
+export const { now } = Date;
 export const { Error, Map, Promise, Set, String } = globalThis;

@@ -7,19 +7,34 @@ import type { Blob } from "./blob.ts";
 import type { FormData } from "./form-data.ts";
 import type { Headers } from "./headers.ts";
 
+interface Source {
+  pull(): Promise<BodyChunk>;
+  cancel(): void;
+}
+
 /** A body as a list that fills as it is read. Clones share the list, and each keeps its own place in it. */
 export class Chunks {
-  readonly cancel: () => void;
-  readonly #pull: () => Promise<BodyChunk>;
+  readonly #source: Source;
+  readonly #readers: { count: number };
   #link: Promise<[BodyChunk, Chunks]> | undefined;
 
-  constructor(pull: () => Promise<BodyChunk>, cancel: () => void) {
-    this.#pull = pull;
-    this.cancel = cancel;
+  constructor(source: Source, readers = { count: 1 }) {
+    this.#source = source;
+    this.#readers = readers;
   }
 
   next(): Promise<[BodyChunk, Chunks]> {
-    return (this.#link ??= this.#pull().then((chunk) => [chunk, new Chunks(this.#pull, this.cancel)]));
+    return (this.#link ??= this.#source.pull().then((chunk) => [chunk, new Chunks(this.#source, this.#readers)]));
+  }
+
+  share(): this {
+    this.#readers.count++;
+    return this;
+  }
+
+  /** The source is cancelled when its last reader leaves. */
+  leave(): void {
+    if (--this.#readers.count === 0) this.#source.cancel();
   }
 }
 
@@ -31,7 +46,7 @@ function fromIterable(source: AsyncIterable<Uint8Array | string>): Chunks {
     const { done, value = "" } = await iterator.next();
     return { bytes: typeof value === "string" ? encodeText(value) : viewBytes(value), last: Boolean(done) };
   };
-  return new Chunks(pull, () => void iterator.return?.());
+  return new Chunks({ pull, cancel: () => void iterator.return?.() });
 }
 
 /** The content of whatever was given as a body, and the type that it implies. */
@@ -66,6 +81,12 @@ export async function readAll(content: Content, asText = false): Promise<Uint8Ar
 
 /** A body's content, which `use` marks as read. */
 export let contentOf: (body: Body, use: boolean) => Content;
+
+/** A body's content, for a clone. */
+export function shareContent(body: Body): Content {
+  const content = contentOf(body, false);
+  return content instanceof Chunks ? content.share() : content;
+}
 
 /** What requests and responses share. */
 export class Body {
@@ -127,7 +148,7 @@ export class Body {
     };
     const cancel = (): void => {
       rest ??= this.#take(true);
-      if (rest instanceof Chunks) rest.cancel();
+      if (rest instanceof Chunks) rest.leave();
     };
     return (this.#stream ??= new (library.streams().ReadableStream)({ pull, cancel }, { highWaterMark: 0 }));
   }

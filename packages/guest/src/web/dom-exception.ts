@@ -1,3 +1,5 @@
+import { setName } from "../isolate/host.ts";
+
 const LEGACY_CODES: Record<string, number> = {
   InvalidCharacterError: 5,
   AbortError: 20,
@@ -8,7 +10,7 @@ const LEGACY_CODES: Record<string, number> = {
 export class DOMException extends Error {
   constructor(message = "", name = "Error") {
     super(message);
-    Object.defineProperty(this, "name", { value: name, writable: true, configurable: true });
+    setName(this, name);
   }
 
   get code(): number {

@@ -52,5 +52,8 @@ export async function fetch(input: unknown, init?: RequestInit): Promise<Respons
     return arrived ?? requestHost("fetch.read", id);
   };
   const hasBody = method !== "HEAD" && !WITHOUT_BODY.includes(head.status);
-  return receivedResponse(head, hasBody ? new Chunks(() => unlessAborted(signal, read, cancel), cancel) : null);
+  return receivedResponse(
+    head,
+    hasBody ? new Chunks({ pull: () => unlessAborted(signal, read, cancel), cancel }) : null,
+  );
 }

@@ -1,6 +1,6 @@
 import type { FetchRequest } from "@fnq/protocol/plain";
 import { library } from "../isolate/library.ts";
-import { Body, contentOf } from "./body.ts";
+import { Body, contentOf, shareContent } from "./body.ts";
 import type { AbortSignal } from "./events.ts";
 import { Headers } from "./headers.ts";
 
@@ -49,7 +49,7 @@ export class Request extends Body {
   }
 
   clone(): Request {
-    return new Request(this, { body: contentOf(this, false) });
+    return new Request(this, { body: shareContent(this) });
   }
 
   get [Symbol.toStringTag](): string {

@@ -1,5 +1,5 @@
 import type { FetchHead } from "@fnq/protocol/plain";
-import { Body, contentOf } from "./body.ts";
+import { Body, shareContent } from "./body.ts";
 import { Headers } from "./headers.ts";
 
 interface ResponseInit {
@@ -70,7 +70,7 @@ export class Response extends Body {
   }
 
   clone(): Response {
-    return receivedResponse({ ...this.#status, headers: [...this.headers] }, contentOf(this, false));
+    return receivedResponse({ ...this.#status, headers: [...this.headers] }, shareContent(this));
   }
 
   get [Symbol.toStringTag](): string {

@@ -1,20 +1,19 @@
 // The guest keeps its own timers, inside its memory limit, and asks the runner to wake it for the next one only.
 import { callHost, current, invokeCallback, post } from "../isolate/host.ts";
+import { Map, now, Promise } from "../run/primordials.ts";
 
 type Callback = (...args: unknown[]) => unknown;
 
 interface Timer {
-  id: number;
-  dueAt: number;
-  everyMs: number | undefined;
+  delayMs: number;
+  repeats: boolean;
   callback: Callback;
   args: unknown[];
 }
 
-const { now } = Date;
-const live = new Set<number>();
-/** By due time, each list in the order of arrival. Cleared timers are skipped when their time comes. */
-const timersDue = new Map<number, { timers: Timer[]; next: number }>();
+const live = new Map<number, Timer>();
+/** Ids by due time, each list in the order of arrival. Those of cleared timers are skipped when their time comes. */
+const timersDue = new Map<number, { ids: number[]; next: number }>();
 /** The keys of `timersDue`, latest first. */
 const dueTimes: number[] = [];
 let lastId = 0;
@@ -24,37 +23,40 @@ function askToBeWoken(): void {
   post("wake", dueAt === undefined ? undefined : dueAt - now());
 }
 
-function enqueue(timer: Timer): void {
-  const list = timersDue.get(timer.dueAt);
-  if (list) return void list.timers.push(timer);
-  timersDue.set(timer.dueAt, { timers: [timer], next: 0 });
+function enqueue(id: number, timer: Timer): void {
+  live.set(id, timer);
+  const dueAt = now() + timer.delayMs;
+  const list = timersDue.get(dueAt);
+  if (list) return void list.ids.push(id);
+  timersDue.set(dueAt, { ids: [id], next: 0 });
   let [low, high] = [0, dueTimes.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if ((dueTimes[middle] ?? 0) > timer.dueAt) low = middle + 1;
+    if ((dueTimes[middle] ?? 0) > dueAt) low = middle + 1;
     else high = middle;
   }
-  dueTimes.splice(low, 0, timer.dueAt);
+  dueTimes.splice(low, 0, dueAt);
   if (low === dueTimes.length - 1) askToBeWoken();
 }
 
-function takeDue(): Timer | undefined {
+function takeDue(): number | undefined {
   for (let dueAt = dueTimes.at(-1); dueAt !== undefined && dueAt <= now(); dueAt = dueTimes.at(-1)) {
     const list = timersDue.get(dueAt);
-    const timer = list?.timers[list.next++];
-    if (!list || list.next >= list.timers.length) timersDue.delete(dueTimes.pop() ?? dueAt);
-    if (timer && live.has(timer.id)) return timer;
+    const id = list?.ids[list.next++] ?? 0;
+    if (!list || list.next >= list.ids.length) timersDue.delete(dueTimes.pop() ?? dueAt);
+    if (live.has(id)) return id;
   }
   return undefined;
 }
 
 // One timer for each waking, so that the promises it settles run before the next.
 current().onWake = () => {
-  const timer = takeDue();
+  const id = takeDue() ?? 0;
+  const timer = live.get(id);
   if (timer) {
+    if (timer.repeats) enqueue(id, timer);
+    else live.delete(id);
     invokeCallback(timer.callback, ...timer.args);
-    if (timer.everyMs === undefined) live.delete(timer.id);
-    else enqueue({ ...timer, dueAt: now() + timer.everyMs });
   }
   askToBeWoken();
 };
@@ -64,25 +66,46 @@ function checked(callback: unknown): Callback {
   return callback as Callback;
 }
 
-function schedule(callback: unknown, delay: unknown, repeats: boolean, args: unknown[]): number {
-  const delayMs = Math.min(Math.max(Math.ceil(Number(delay)) || 0, repeats ? 1 : 0), 2 ** 31 - 1);
-  const timer = {
-    id: ++lastId,
-    dueAt: now() + delayMs,
-    everyMs: repeats ? delayMs : undefined,
-    callback: checked(callback),
-    args,
-  };
-  live.add(timer.id);
-  enqueue(timer);
-  return timer.id;
+/** As in Node, it is an object that also serves as its id. No timer keeps a run alive, so `unref` has nothing to do. */
+class Timeout {
+  readonly #timer: Timer;
+  #id = ++lastId;
+
+  constructor(callback: unknown, delay: unknown, repeats: boolean, args: unknown[]) {
+    const delayMs = Math.min(Math.max(Math.ceil(Number(delay)) || 0, repeats ? 1 : 0), 2 ** 31 - 1);
+    this.#timer = { delayMs, repeats, callback: checked(callback), args };
+    enqueue(this.#id, this.#timer);
+  }
+
+  ref(): this {
+    return this;
+  }
+
+  unref(): this {
+    return this;
+  }
+
+  refresh(): this {
+    live.delete(this.#id);
+    enqueue((this.#id = ++lastId), this.#timer);
+    return this;
+  }
+
+  [Symbol.toPrimitive](): number {
+    return this.#id;
+  }
 }
 
-export const setTimeout = (callback: unknown, delay?: unknown, ...args: unknown[]): number =>
-  schedule(callback, delay, false, args);
-export const setInterval = (callback: unknown, delay?: unknown, ...args: unknown[]): number =>
-  schedule(callback, delay, true, args);
-export const setImmediate = (callback: unknown, ...args: unknown[]): number => schedule(callback, 0, false, args);
+export const setTimeout = Object.assign(
+  (callback: unknown, delay?: unknown, ...args: unknown[]): Timeout => new Timeout(callback, delay, false, args),
+  {
+    [Symbol.for("nodejs.util.promisify.custom")]: (delay: unknown, value: unknown): Promise<unknown> =>
+      new Promise((resolve) => new Timeout(resolve, delay, false, [value])),
+  },
+);
+export const setInterval = (callback: unknown, delay?: unknown, ...args: unknown[]): Timeout =>
+  new Timeout(callback, delay, true, args);
+export const setImmediate = (callback: unknown, ...args: unknown[]): Timeout => new Timeout(callback, 0, false, args);
 export const clearTimeout = (id: unknown): void => void live.delete(Number(id));
 export { clearTimeout as clearInterval, clearTimeout as clearImmediate };
 

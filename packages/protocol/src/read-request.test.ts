@@ -1,0 +1,69 @@
+import { expect, test } from "vitest";
+import { readBatchRequest, readRunRequest } from "./read-request.ts";
+import { readSettings } from "./settings.ts";
+
+const settings = readSettings({ MAX_CODE_BYTES: "10", MAX_JSON_DEPTH: "8", MAX_BATCH_ITEMS: "2" });
+const nested = (depth: number): string => `${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`;
+const refusal = (code: string, named: string): unknown =>
+  expect.objectContaining({ code, message: expect.stringContaining(named) });
+
+test.each([
+  ["{", "JSON"],
+  ["[]", "object"],
+  ["{}", "code is required"],
+  ['{"code":"","timeout":1}', '"timeout"'],
+  ['{"code":"","__proto__":{}}', '"__proto__"'],
+  ['{"code":"","params":[]}', "params"],
+  ['{"code":"","timeoutMs":-1}', "timeoutMs"],
+  ['{"code":"","timeoutMs":1e999}', "timeoutMs"],
+  ['{"code":"","env":{"A":{}}}', "env.A"],
+  ['{"code":"","secrets":["A"]}', "secrets"],
+  ['{"code":"","blocks":{"a b":1,"A.B":2}}', "blocks"],
+  ['{"code":"","language":"python","profile":"tool"}', "language"],
+  ['{"code":"","name":"n"}', "name"],
+  ['{"code":"","tenant":"\\ud800"}', "tenant"],
+  ['{"code":"","workflow":{"id":"w","deadline":"soon"}}', "workflow.deadline"],
+  ['{"code":"","apis":{"a":{"url":"ftp://h"}}}', "apis.a.url"],
+  ['{"code":"","apis":{"a":{"url":"http://h","headers":{"k":"a\\nb"}}}}', "apis.a.headers.k"],
+])("%s is invalid, naming %s", (body, named) => {
+  expect(() => readRunRequest(body, settings)).toThrow(refusal("invalid_request", named));
+});
+
+test("limits are exact, and name their settings", () => {
+  expect(readRunRequest(`{"code":"ééééé","params":${nested(8)}}`, settings).spec.code).toBe("ééééé");
+  expect(() => readRunRequest('{"code":"éééééa"}', settings)).toThrow(refusal("too_large", "MAX_CODE_BYTES"));
+  expect(() => readRunRequest(`{"code":"","params":${nested(9)}}`, settings)).toThrow(refusal("too_large", "params"));
+  expect(() => readBatchRequest('{"code":"","items":[{},{},{}]}', settings)).toThrow(
+    refusal("too_large", "MAX_BATCH_ITEMS"),
+  );
+});
+
+test("inputs and variables keep their spelling", () => {
+  const body =
+    '{"code":"","blocks":{"__proto__": 9007199254740993},"env":{"N":9007199254740993,"__proto__":"p","B":true}}';
+  const { input, spec, credentials } = readRunRequest(body, settings);
+  expect(input).toBe('{"blocks":{"__proto__": 9007199254740993}}');
+  expect(spec.blockNames).toEqual(["__proto__"]);
+  expect(JSON.stringify(credentials.env)).toBe('{"N":"9007199254740993","__proto__":"p","B":"true"}');
+});
+
+test.each([
+  ["workflow", undefined, 300_000],
+  ["workflow", 1, 1000],
+  ["tool", 1.5, 2],
+  ["agent", undefined, 30_000],
+  ["agent", 1e12, 5_400_000],
+])("the %s profile turns a timeout of %s into %i", (profile, timeoutMs, effective) => {
+  expect(readRunRequest(JSON.stringify({ code: "", profile, timeoutMs }), settings).spec.timeoutMs).toBe(effective);
+});
+
+test("each item of a batch is a layer, with its own names", () => {
+  const { items } = readBatchRequest(
+    '{"code":"","profile":"tool","items":[{"params":{"p":1}}, {"blocks":{"b":2}}]}',
+    settings,
+  );
+  expect(items).toMatchObject([
+    { input: '{"params":{"p":1}}', paramNames: ["p"], blockNames: [] },
+    { input: '{"blocks":{"b":2}}', paramNames: [], blockNames: ["b"] },
+  ]);
+});
