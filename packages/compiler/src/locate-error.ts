@@ -32,15 +32,17 @@ export function locateError(
   const positionOf = (at: number): { line: number; column: number } =>
     lines.position(Math.min(Math.max(at, 0), typed.length));
 
+  // A message may quote another error's stack.
   const frames = stack
+    .replace(error.message.includes("\n") ? error.message : "", "")
     .split("\n")
     .flatMap((text) => {
       const match = AUTHOR_FRAME.exec(text);
-      return match ? [match] : [];
+      // The program is compiled with its first line, the prologue, as line 0.
+      return match && match[3] !== "0" ? [match] : [];
     })
     .slice(0, MAX_FRAMES)
     .map(([, name, async = "", line, column]) => {
-      // The program is compiled with its first line, the prologue, as line 0.
       const position = positionOf(
         originalOffset(program.segments, programLines.offset(Number(line) + 1, Number(column))),
       );
@@ -48,7 +50,7 @@ export function locateError(
       return { position, text: `    at ${name && !name.includes("_fnq") ? `${name} (${where})` : async + where}` };
     });
 
-  const message = profile === "agent" ? withAgentAdvice(asTyped(error.message)) : asTyped(error.message);
+  const message = profile === "agent" ? withAgentAdvice(asTyped(error.message), code) : asTyped(error.message);
   const position = frames[0]?.position ?? (offset === undefined ? undefined : positionOf(offset));
   const heading = error.name ? `${error.name}: ${message}` : message;
   return {

@@ -10,6 +10,7 @@ const AT_OFFSET = new RegExp(`${ANGLES}|${BRACES}`, "uy");
 const ANYWHERE = new RegExp(`${ANGLES}|${BRACES}`, "gu");
 
 const LISTED_NAMES = 20;
+const MAX_NAME_PARTS = 8;
 
 /** Text that has the shape of a reference. */
 export interface Candidate {
@@ -65,11 +66,15 @@ export class References {
     for (const match of text.matchAll(ANYWHERE)) {
       const candidate = this.#candidate(match, base);
       // A bare <name> is far more often markup.
-      if (!candidate || (candidate.syntax === "angles" && keysOf(candidate).length === 1)) continue;
+      if (!candidate || (candidate.syntax === "angles" && this.#isBare(candidate))) continue;
       const path = this.use(candidate);
       if (path) found.push({ ...candidate, path });
     }
     return found;
+  }
+
+  #isBare(candidate: Candidate): boolean {
+    return keysOf(candidate).length === 1 || this.resolve(candidate)?.length === 2;
   }
 
   #candidate(match: RegExpExecArray, base: number): Candidate | undefined {
@@ -85,10 +90,18 @@ export class References {
     };
   }
 
+  /** A block's name may hold dots, so it can take up several keys. The shortest name that is known wins. */
+  #inBlock(keys: string[]): Path | undefined {
+    for (let used = 1; used <= Math.min(keys.length, MAX_NAME_PARTS); used++) {
+      const block = this.#blocks.get(blockKey(keys.slice(0, used).join("")));
+      if (block !== undefined && (used === 1 || block.includes("."))) return ["blocks", block, ...keys.slice(used)];
+    }
+    return undefined;
+  }
+
   resolve(candidate: Candidate): Path | undefined {
     const [name, ...fields] = keysOf(candidate);
-    const block = this.#blocks.get(blockKey(name));
-    const inBlock: Path | undefined = block === undefined ? undefined : ["blocks", block, ...fields];
+    const inBlock = this.#inBlock([name, ...fields]);
     if (candidate.syntax === "angles") return inBlock;
     if (this.#env.has(candidate.inner)) return ["env", candidate.inner];
     if (this.#braces === "variables") return undefined;

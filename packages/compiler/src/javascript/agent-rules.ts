@@ -4,11 +4,10 @@ import type { Problem } from "../compilation.ts";
 import type { Unit } from "./unit.ts";
 
 const BUILT_INS = new Set(AGENT_GLOBALS);
-/** Calls that change their first argument. */
-const MUTATORS = new Set([
-  ...["assign", "defineProperty", "defineProperties", "setPrototypeOf"].map((name) => `Object.${name}`),
-  ...["set", "defineProperty", "deleteProperty", "setPrototypeOf"].map((name) => `Reflect.${name}`),
-]);
+/** Calls that change their first argument, or throw. Those of `Reflect` only answer false. */
+const MUTATORS = new Set(
+  ["assign", "defineProperty", "defineProperties", "setPrototypeOf"].map((name) => `Object.${name}`),
+);
 
 function memberName({ computed, property }: MemberExpression): string | undefined {
   if (!computed) return property.type === "Identifier" ? property.name : undefined;
@@ -16,8 +15,8 @@ function memberName({ computed, property }: MemberExpression): string | undefine
 }
 
 /**
- * Reports blocked names and writes to built-ins. Where such a use is sure to fail, the code is also
- * rewritten to throw the diagnostic's own message, so a run gives the same advice as the check.
+ * Reports blocked names and writes to built-ins. Each such use is also rewritten to throw its
+ * diagnostic's own message, so a run gives the same advice as the check.
  */
 export function applyAgentRules(unit: Unit): void {
   const { syntax } = unit;
@@ -43,13 +42,12 @@ export function applyAgentRules(unit: Unit): void {
     code: Problem["code"],
     node: AnyNode,
     message: string,
-    throws?: "ReferenceError" | "TypeError",
+    throws: "ReferenceError" | "TypeError" | "EvalError",
   ): void => {
     const root = rootOf(node);
     if (!root || refused.has(root)) return;
     refused.add(root);
     unit.report(code, node, message);
-    if (!throws) return;
     const read = unit.slot({ throws: { name: throws, message } }, root.name);
     unit.rewrite.replace(root, shorthands.has(root.start) ? `${root.name}:${read}` : read);
   };
@@ -59,40 +57,43 @@ export function applyAgentRules(unit: Unit): void {
     if (message) refuse("blocked_name", use, message, "ReferenceError");
   }
 
-  // These read as undefined, or throw their own advice when called.
+  // Code may ask whether something is there: with `typeof`, or by reading it from `globalThis` and going no further.
   const probed = new Set<Node>(
     syntax.all("UnaryExpression").flatMap((node) => (node.operator === "typeof" ? [node.argument] : [])),
   );
+  const reliedOn = new Set<Node>([
+    ...syntax.all("MemberExpression", "CallExpression").flatMap((node) => {
+      if (node.optional) return [];
+      return [node.type === "MemberExpression" ? node.object : node.callee];
+    }),
+    ...syntax.all("NewExpression").map(({ callee }) => callee),
+  ]);
   for (const member of syntax.all("MemberExpression")) {
     const name = globalName(member) ?? "";
-    const message = probed.has(member) || BUILT_INS.has(name) ? undefined : BLOCKED_IN_AGENT.get(name);
-    if (message) refuse("blocked_name", member, message);
+    const isUse = name.includes(".") ? !probed.has(member) : reliedOn.has(member) && !BUILT_INS.has(name);
+    const message = isUse && BLOCKED_IN_AGENT.get(name);
+    if (message) refuse("blocked_name", member, message, "TypeError");
   }
 
-  const write = (target: AnyNode | undefined, certain: boolean): void => {
+  const write = (target: AnyNode | undefined): void => {
     if (!target || !BUILT_INS.has(rootOf(target)?.name ?? "")) return;
-    refuse(
-      "builtin_write",
-      target,
-      `${unit.text(target).slice(0, 100)} cannot be changed. ${FROZEN_ADVICE}`,
-      certain ? "TypeError" : undefined,
-    );
+    const message = `${unit.text(target).slice(0, 100)} cannot be changed. ${FROZEN_ADVICE}`;
+    refuse("builtin_write", target, message, "TypeError");
   };
-  for (const { operator, left } of syntax.all("AssignmentExpression"))
-    write(left, !["??=", "||=", "&&="].includes(operator));
-  for (const { argument } of syntax.all("UpdateExpression")) write(argument, true);
-  for (const { operator, argument } of syntax.all("UnaryExpression")) if (operator === "delete") write(argument, false);
+  for (const { left } of syntax.all("AssignmentExpression", "ForOfStatement", "ForInStatement")) write(left);
+  for (const { argument } of syntax.all("UpdateExpression")) write(argument);
+  for (const { operator, argument } of syntax.all("UnaryExpression")) if (operator === "delete") write(argument);
   for (const call of syntax.all("CallExpression", "NewExpression")) {
     const name = globalName(call.callee) ?? "";
-    if (MUTATORS.has(name)) write(call.arguments[0], false);
-    if (name === "Function") refuse("blocked_name", call.callee, BLOCKED_IN_AGENT.get(name) ?? "");
+    if (MUTATORS.has(name)) write(call.arguments[0]);
+    if (name === "Function") refuse("blocked_name", call.callee, BLOCKED_IN_AGENT.get(name) ?? "", "EvalError");
   }
 }
 
-/** Adds the advice to V8's own message, for the uses that syntax cannot see or be sure of. */
-export function withAgentAdvice(message: string): string {
-  const missing = /^globalThis\.(\w+) is not a (?:function|constructor)$/.exec(message)?.[1];
-  if (missing) return BLOCKED_IN_AGENT.get(missing) ?? message;
-  const frozen = /^Cannot (?:add|define|redefine|delete|assign to read only) property|is not extensible$/.test(message);
-  return frozen && !message.includes(FROZEN_ADVICE) ? `${message}. ${FROZEN_ADVICE}` : message;
+const REFUSED_WRITE = /^Cannot (?:add|define|redefine|delete|assign to read only) property|is not extensible$/;
+const FREEZES = /\b(?:freeze|seal|preventExtensions|definePropert(?:y|ies))\b/;
+
+/** Adds the advice to V8's own message for a write that syntax cannot see, unless the object may be the author's. */
+export function withAgentAdvice(message: string, code: string): string {
+  return REFUSED_WRITE.test(message) && !FREEZES.test(code) ? `${message}. ${FROZEN_ADVICE}` : message;
 }

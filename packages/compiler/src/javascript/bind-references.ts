@@ -54,17 +54,16 @@ function bindInString(unit: Unit, references: References, literal: Literal, isKe
   unit.rewrite.replace(literal, isKey ? `[${read}]` : read);
 }
 
-function bindInTemplate(unit: Unit, references: References, { quasis, expressions }: TemplateLiteral): void {
-  const substitution = ({ path, text }: Candidate & { path: Path }): string =>
-    `\${${unit.slot({ text: [path] }, text)}}`;
+function bindInTemplate(unit: Unit, references: References, { quasis }: TemplateLiteral): void {
   for (const found of quasis.flatMap((quasi) => referencesIn(unit, references, quasi))) {
-    unit.rewrite.replace(found, substitution(found));
+    unit.rewrite.replace(found, `\${${unit.slot({ text: [found.path] }, found.text)}}`);
   }
-
-  // `${{price}}` parses as the substitution of an object, but with a known name it is a dollar sign and a reference.
-  for (const { type, start } of expressions) {
-    const found = type === "ObjectExpression" && unit.code[start - 2] === "$" && references.at(unit.code, start - 1);
-    const path = found && references.resolve(found) && references.use(found);
-    if (path) unit.rewrite.replace(found, substitution({ ...found, path }));
+  // The parser took the `${` of `${{no.such}}` for text. With no reference to replace it, V8 must do so too.
+  for (const quasi of quasis) {
+    for (const { index } of unit.text(quasi).matchAll(/\$\{\{/g)) {
+      const at = quasi.start + index;
+      const found = references.at(unit.code, at + 1);
+      if (found && !references.resolve(found) && !isEscaped(unit.code, at)) unit.rewrite.insert(at, "\\");
+    }
   }
 }

@@ -40,6 +40,17 @@ const MEMBER_ACCESS = /\s*\??\.(?!\d)/y;
 /** The names that are also a statement with an effect, as in `{{ return x }}` and `{{ i-- }}`. */
 const STATEMENT = /^(?:return|break|continue|throw|debugger|await|yield|delete|void|new|var|let)(?: |$)|--/;
 
+/**
+ * In a template, `${{order.total}}` is a dollar sign and a reference. The parser is shown another character
+ * in place of that sign, or it would read the substitution of an object.
+ */
+function withoutCurrencySigns(code: string, grammar: References): string {
+  return code.replace(/\$(?=\{\{)/g, (sign, offset: number) => {
+    const found = grammar.at(code, offset + 1);
+    return found && (grammar.resolve(found) || /[-.[ ]/.test(found.inner)) ? "_" : sign;
+  });
+}
+
 type NodeOf<Type extends AnyNode["type"]> = Extract<AnyNode, { type: Type }>;
 
 /** Parses JavaScript in which a reference may stand wherever an expression may start. */
@@ -49,14 +60,24 @@ export class Syntax extends Acorn {
   readonly tree: Program;
   /** What a function body declares with `let`, `const`, `class` or `import` at its top level. */
   readonly lexicalNames: Set<string>;
+  /** The offsets at which a statement ends without a semicolon. */
+  readonly impliedSemicolons: Set<number>;
   readonly #grammar: References;
   readonly #nodes = new Map<string, Node[]>();
   readonly #functionDepths = new Map<Node, number>();
 
   /** Throws acorn's SyntaxError. A body is parsed alone, so it cannot close the function that it is put in. */
   constructor(code: string, form: "body" | "module", grammar: References) {
-    const sourceType = form === "module" ? "module" : "script";
-    super({ ecmaVersion: "latest", sourceType, ranges: true, allowImportExportEverywhere: form === "body" }, code);
+    const impliedSemicolons = new Set<number>();
+    const options: Options = {
+      ecmaVersion: "latest",
+      sourceType: form === "module" ? "module" : "script",
+      ranges: true,
+      allowImportExportEverywhere: form === "body",
+      onInsertedSemicolon: (offset) => void impliedSemicolons.add(offset),
+    };
+    super(options, withoutCurrencySigns(code, grammar));
+    this.impliedSemicolons = impliedSemicolons;
     this.#grammar = grammar;
     if (form === "body") this.enterScope(SCOPE_FUNCTION | SCOPE_ASYNC);
     this.tree = this.parse();
