@@ -6,14 +6,15 @@ const listed = (names: string[]): string => names.join(", ") || "none";
 
 function fillPlaceholders({ name, path }: ApiCall, template: string): string {
   const values = new Map(path);
-  return template.replace(PLACEHOLDER, (placeholder, key: string) => {
+  return template.replace(PLACEHOLDER, (placeholder, key: string, offset: number) => {
     const value = values.get(key);
     if (value === undefined) {
       const needed = listed(Array.from(template.matchAll(PLACEHOLDER), ([, each = ""]) => each));
       throw new TypeError(`The API "${name}" needs a value for ${placeholder}. Give these in path: ${needed}.`);
     }
     // No encoding keeps these from changing which resource the URL names.
-    if (/^\.{0,2}$/.test(value)) throw new TypeError(`The API "${name}" cannot take "${value}" for ${placeholder}.`);
+    if (/^\.{0,2}$/.test(value) && !template.slice(0, offset).includes("?"))
+      throw new TypeError(`The API "${name}" cannot take "${value}" for ${placeholder}.`);
     return encodeURIComponent(value.toWellFormed());
   });
 }

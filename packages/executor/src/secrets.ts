@@ -32,6 +32,8 @@ function spellings(secret: string): string[] {
     encodeURI(text),
     new URLSearchParams([["", text]]).toString().slice(1),
     url.password,
+    // Pasted into a URL, its own ? and # start the next part, which is escaped by other rules.
+    ...["http://host/", "http://host/?"].map((start) => new URL(start + text).href.slice(start.length)),
     ...[url.pathname, url.search, url.hash].map((part) => part.slice(1)),
   ];
 }
