@@ -18,10 +18,8 @@ for (const [role, description] of Object.entries(ROLES)) {
     .action(async () => (await import("./serve/serve.ts")).serve(role as Role));
 }
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error: unknown) => {
   if (!(error instanceof StartError)) throw error;
   console.error(`fnq: ${error.message}`);
   process.exit(1);
-}
+});

@@ -33,7 +33,7 @@ export class Compiler {
     this.#threads ??= import("piscina").then(
       ({ Piscina }) =>
         new Piscina({
-          filename: import.meta.resolve("./compile-task.ts"),
+          filename: new URL("./compile-task.ts", import.meta.url).href,
           minThreads: 0,
           maxThreads: 4,
           idleTimeout: 60_000,

@@ -1,0 +1,19 @@
+// npm runs this to make the package: for `npm pack`, and for an install from a git URL.
+// It is plain JavaScript because npm also runs it after `npm install` in a checkout, under any Node.
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const { npm_command: command, npm_config_local_prefix: project = "", npm_config_global: isGlobal } = process.env;
+
+// A checkout runs from source, and `npm start` builds what that needs.
+const setsUpCheckout = ["install", "ci"].includes(command) && resolve(project) === resolve(root) && !isGlobal;
+
+if (!setsUpCheckout) {
+  if (!process.features.typescript) {
+    console.error(`fnq: building the package needs Node 24.5 or later, and this is ${process.version}.`);
+    process.exit(1);
+  }
+  await import("./build.ts");
+  await import("./package.ts");
+}
