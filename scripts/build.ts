@@ -1,4 +1,5 @@
 // Bundles the code that cannot run from source, because it runs where there is no module loader.
+import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { ENTRY_HOOK } from "@fnq/guest/channel";
 import { build } from "rolldown";
@@ -19,4 +20,19 @@ await build({
     strict: false,
     comments: false,
   },
+});
+
+// Everything that runs inside a sandbox is one folder, which a session is given whole.
+const programs = join(root, "dist/sandbox");
+await cp(join(root, "packages/sandbox/src/programs"), programs, {
+  recursive: true,
+  filter: (path) => !path.endsWith("__pycache__"),
+});
+await build({
+  cwd: root,
+  input: "packages/sandbox/src/node-guest/main.ts",
+  platform: "node",
+  // The Node of E2B's base template.
+  transform: { target: "node20" },
+  output: { file: join(programs, "guest.mjs"), format: "esm", comments: false },
 });

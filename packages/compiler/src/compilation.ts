@@ -35,6 +35,8 @@ export interface Program {
   /** Each binding as its author typed it, for error messages. */
   labels: string[];
   segments: Segment[];
+  /** The global through which a Python program reads its bindings. */
+  runtime?: string;
 }
 
 /** What one language's front end makes of a source. */

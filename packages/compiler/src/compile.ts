@@ -1,6 +1,7 @@
 import { type Compilation, type Source, stopsRun, type Translation } from "./compilation.ts";
 import { translateJavaScript } from "./javascript/translate.ts";
 import { Lines, withoutByteOrderMark } from "./lines.ts";
+import { translatePython } from "./python/translate.ts";
 import { References } from "./references.ts";
 
 const MAX_DIAGNOSTICS = 100;
@@ -10,7 +11,7 @@ export function compile(source: Source): Compilation {
   const code = withoutByteOrderMark(source.code);
   const references = new References(source);
   const { engine, problems, program }: Translation =
-    source.language === "python" ? { engine: "sandbox", problems: [] } : translateJavaScript(code, source, references);
+    source.language === "python" ? translatePython(code, references) : translateJavaScript(code, source, references);
 
   const fatal = problems.filter(stopsRun);
   const lines = new Lines(code);

@@ -3,3 +3,4 @@ export { compile } from "./compile.ts";
 export { Compiler } from "./compiler.ts";
 export { diagnosticError, locateError } from "./locate-error.ts";
 export { checkResult, sourceOf } from "./check.ts";
+export { locatePythonError } from "./python/locate-error.ts";

@@ -1,4 +1,4 @@
-import { type Compilation, Compiler, diagnosticError, locateError } from "@fnq/compiler";
+import { type Compilation, Compiler, diagnosticError, locateError, locatePythonError } from "@fnq/compiler";
 import { Egress, type EgressObserver } from "@fnq/egress";
 import { IsolateEngine, type IsolateObserver } from "@fnq/isolate";
 import type { Settings } from "@fnq/protocol";
@@ -11,22 +11,16 @@ import {
   type Task,
   timeoutError,
 } from "@fnq/protocol/plain";
+import type { SandboxObserver } from "@fnq/sandbox";
 import { Execution, type ExecutionHooks } from "./execution.ts";
+import { Sandboxes } from "./sandboxes.ts";
 
-export type ExecutorObserver = IsolateObserver & EgressObserver;
+export type ExecutorObserver = IsolateObserver & EgressObserver & SandboxObserver;
 
 /** Starting a compiler thread is our cost, so a short timeout is not spent on it. */
 const MIN_COMPILE_MS = 3000;
 
 const ended = (error: RunError): EngineResult => ({ error, runMs: 0, cpuMs: 0 });
-
-function sandboxDisabled({ spec }: Task): RunError {
-  const what = spec.language === "python" ? "Python" : "JavaScript that uses import or require";
-  return {
-    code: "sandbox_disabled",
-    message: `${what} runs in a sandbox, and none is on. The operator can set E2B_ENABLED.`,
-  };
-}
 
 /** Takes one run from its request to its outcome. It knows nothing of queues. */
 export class Executor {
@@ -34,17 +28,20 @@ export class Executor {
   readonly #compiler = new Compiler();
   readonly #egress: Egress;
   readonly #isolates: IsolateEngine;
+  readonly #sandboxes: Sandboxes;
   readonly #unanswered = new Set<Promise<void>>();
 
   constructor(settings: Settings, observer: ExecutorObserver = {}) {
     this.#settings = settings;
     this.#egress = new Egress(settings, observer);
     this.#isolates = new IsolateEngine(settings, observer);
+    this.#sandboxes = new Sandboxes(settings, this.#egress, observer);
   }
 
-  /** Starts the engines ahead of the first run. Throws a `StartError` when one cannot work. */
-  keepWarm(): Promise<void> {
-    return this.#isolates.keepWarm();
+  /** Starts the isolates ahead of the first run. Throws a `StartError` when an engine cannot work. */
+  async keepWarm(): Promise<void> {
+    this.#sandboxes.checkSettings();
+    await this.#isolates.keepWarm();
   }
 
   get healthy(): boolean {
@@ -66,11 +63,11 @@ export class Executor {
 
   /** Resolves when the requests that finished runs left behind have been answered. */
   async settled(): Promise<void> {
-    await Promise.all(this.#unanswered);
+    await Promise.all([...this.#unanswered, this.#sandboxes.settled()]);
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#isolates.close(), this.#compiler.close(), this.#egress.close()]);
+    await Promise.all([this.#isolates.close(), this.#sandboxes.close(), this.#compiler.close(), this.#egress.close()]);
   }
 
   async #run(task: Task, execution: Execution): Promise<{ result: EngineResult; engine?: EngineName }> {
@@ -78,12 +75,13 @@ export class Executor {
     const compilation = await this.#compile(task, execution.stop);
     if ("code" in compilation) return { result: ended(compilation) };
 
-    const engine = compilation.engine === "isolate" ? "isolate" : undefined;
+    const engine = compilation.engine === "isolate" ? "isolate" : this.#sandboxes.provider;
     const { program } = compilation;
     const rejection = diagnosticError(spec.code, compilation);
-    if (rejection || !engine || !program) return { result: ended(rejection ?? sandboxDisabled(task)), engine };
+    if (rejection) return { result: ended(rejection), engine };
+    if (!program) throw new Error("The compiler gave neither a program nor a reason.");
 
-    const { profile, timeoutMs } = spec;
+    const { profile, timeoutMs, language, packages } = spec;
     const env = profile === "agent" ? "{}" : JSON.stringify(credentials.env);
     const job = {
       tenant,
@@ -94,8 +92,14 @@ export class Executor {
       source: program.source,
       bindings: JSON.stringify(program.bindings),
     };
-    const result = await this.#isolates.run(job, execution);
-    return { result: result.error ? { ...result, error: locateError(spec, program, result.error) } : result, engine };
+    const result = await (engine === "isolate"
+      ? this.#isolates.run(job, execution)
+      : this.#sandboxes.run(
+          { ...job, language, packages, runtime: program.runtime, executor: spec.executor !== undefined },
+          execution,
+        ));
+    const locate = language === "python" ? locatePythonError : locateError;
+    return { result: result.error ? { ...result, error: locate(spec, program, result.error) } : result, engine };
   }
 
   async #compile({ spec, credentials }: Task, stop: Stop): Promise<Compilation | RunError> {

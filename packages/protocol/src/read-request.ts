@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { jsonChildren, jsonMembers, NestingError } from "./json-text.ts";
+import { whyNotRegistrySpec } from "./package-specs.ts";
 import { blockKey, effectiveTimeoutMs } from "./profiles.ts";
 import { Refusal } from "./refusal.ts";
 import { batchRequestSchema, runRequestSchema } from "./request-schema.ts";
@@ -101,6 +102,10 @@ function checkCombination(fields: Fields): void {
     throw invalid(`language: python needs the workflow profile, not ${fields.profile}.`);
   }
   if (fields.name !== undefined && !fields.workflow) throw invalid("name: a run can be named only within a workflow.");
+  for (const [index, spec] of fields.packages?.entries() ?? []) {
+    const why = whyNotRegistrySpec(fields.language, spec);
+    if (why) throw invalid(`packages.${index}: ${excerpt(spec)} ${why}.`);
+  }
   // A misspelt name would leave the real secret unmasked.
   const stranger = fields.secrets?.find((name) => !Object.hasOwn(fields.env ?? {}, name));
   if (stranger !== undefined) throw invalid(`secrets: ${excerpt(stranger)} is not a name in env.`);

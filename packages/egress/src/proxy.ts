@@ -1,0 +1,101 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from "node:http";
+import { connect, type LookupFunction, type Socket } from "node:net";
+import { type Duplex, pipeline } from "node:stream";
+import type { Egress } from "./egress.ts";
+import { EgressDenied } from "./policy.ts";
+
+/** Each takes two of the worker's descriptors. */
+const MAX_CONNECTIONS = 512;
+const AUTHORITY = /^(.+):(\d{1,5})$/;
+const HOP_HEADERS = /^(?:connection|keep-alive|proxy-.*|upgrade)$/i;
+
+/** Clients show the reason phrase and little else, so it carries the cause. */
+function refusal(error: unknown): { status: number; reason: string } {
+  const { message, code } = error as NodeJS.ErrnoException;
+  const reason = (message || String(code)).replaceAll(/[^ -~]/g, "?").slice(0, 500);
+  return { status: error instanceof EgressDenied ? 403 : 502, reason };
+}
+
+function endToEnd(rawHeaders: string[]): [string, string][] {
+  return rawHeaders.flatMap((name, at) => (at % 2 || HOP_HEADERS.test(name) ? [] : [[name, rawHeaders[at + 1] ?? ""]]));
+}
+
+/** An HTTP proxy on a Unix socket: the local sandbox's only way out. It follows no redirect, so each is judged anew. */
+export class EgressProxy {
+  readonly #egress: Pick<Egress, "resolve">;
+  readonly #server: Server;
+  readonly #clients = new Set<Socket>();
+
+  constructor(egress: Pick<Egress, "resolve">) {
+    this.#egress = egress;
+    // A run's own timeout is the only one.
+    this.#server = createServer({ requestTimeout: 0 }, (incoming, response) => {
+      this.#forward(incoming, response).catch((error: unknown) => {
+        if (response.headersSent) return void response.destroy();
+        const { status, reason } = refusal(error);
+        response.writeHead(status, reason, { "content-type": "text/plain", connection: "close" }).end(reason);
+      });
+    });
+    this.#server.maxConnections = MAX_CONNECTIONS;
+    this.#server.on("connection", (client) => {
+      this.#clients.add(client);
+      client.on("error", () => {}).once("close", () => this.#clients.delete(client));
+    });
+    this.#server.on("connect", ({ url = "" }, client, head) => {
+      this.#tunnel(url, client, head).catch((error: unknown) => {
+        const { status, reason } = refusal(error);
+        client.resume().end(`HTTP/1.1 ${status} ${reason}\r\nconnection: close\r\n\r\n`);
+      });
+    });
+  }
+
+  async listen(path: string): Promise<void> {
+    await once(this.#server.listen(path), "listening");
+  }
+
+  close(): void {
+    this.#server.close();
+    for (const client of this.#clients) client.destroy();
+  }
+
+  /** A connection to an address that the policy allows, which lasts no longer than the client's. */
+  async #connect(hostname: string, port: number, client: Duplex | ServerResponse): Promise<Socket> {
+    const addresses = await this.#egress.resolve(hostname, port);
+    if (client.destroyed) throw new Error("The client has gone.");
+    const lookup: LookupFunction = (_name, _options, found) => found(null, addresses);
+    const host = hostname.replace(/^\[(.*)\]$/, "$1");
+    const upstream = connect({ host, port, lookup, autoSelectFamily: true, noDelay: true });
+    client.once("close", () => upstream.destroy(upstream.connecting ? new Error("The client has gone.") : undefined));
+    await once(upstream, "connect");
+    return upstream;
+  }
+
+  async #tunnel(authority: string, client: Duplex, head: Buffer): Promise<void> {
+    const [, host, port] = AUTHORITY.exec(authority) ?? [];
+    const hostname = host && URL.parse(`http://${host}`)?.hostname;
+    if (!hostname) throw new EgressDenied("CONNECT needs a host and a port.");
+    const upstream = await this.#connect(hostname, Number(port), client);
+    client.write("HTTP/1.1 200 Connection established\r\n\r\n");
+    upstream.write(head);
+    pipeline(client, upstream, () => {});
+    pipeline(upstream, client, () => {});
+  }
+
+  async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const url = URL.parse(incoming.url ?? "");
+    if (url?.protocol !== "http:") throw new EgressDenied("The proxy takes an absolute http URL, or CONNECT.");
+    const upstream = await this.#connect(url.hostname, Number(url.port || 80), response);
+    const headers = endToEnd(incoming.rawHeaders).filter(([name]) => name.toLowerCase() !== "host");
+    const outgoing = request({
+      createConnection: () => upstream,
+      method: incoming.method,
+      path: url.pathname + url.search,
+      headers: ["Host", url.host, ...headers.flat(), "Connection", "close"],
+    });
+    incoming.pipe(outgoing.on("error", () => {}));
+    const [answer] = (await once(outgoing, "response")) as [IncomingMessage];
+    response.writeHead(answer.statusCode ?? 502, answer.statusMessage, endToEnd(answer.rawHeaders).flat());
+    pipeline(answer, response, () => {});
+  }
+}

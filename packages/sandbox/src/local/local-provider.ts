@@ -1,0 +1,107 @@
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { Egress } from "@fnq/egress";
+import { type PackageSet, SandboxFailure, type SandboxObserver, type SandboxSettings } from "../options.ts";
+import { install } from "../packages/install.ts";
+import { type Ask, askWorker, Registries } from "../packages/registry.ts";
+import type { Opening, Provider, Sandbox } from "../provider.ts";
+import {
+  installerConfig,
+  packagesFolder,
+  type Place,
+  runnerConfig,
+  type ServerConfig,
+} from "../session/server-config.ts";
+import { type Mount, ROOT } from "./bubblewrap.ts";
+import { startLocalServer } from "./local-server.ts";
+import { type HeldSet, PackageCache } from "./package-cache.ts";
+import { findToolchain, type Toolchain } from "./toolchain.ts";
+
+/** Sessions under bubblewrap, on the worker's own machine. */
+export class LocalProvider implements Provider {
+  readonly name = "local";
+  readonly #settings: SandboxSettings;
+  readonly #egress: Egress;
+  readonly #observer: SandboxObserver;
+  readonly #registries: Registries;
+  #tools: Promise<Toolchain> | undefined;
+  #cache: PackageCache | undefined;
+  #hasWorked = false;
+  #whyOff: string | undefined;
+
+  constructor(settings: SandboxSettings, egress: Egress, observer: SandboxObserver) {
+    this.#settings = settings;
+    this.#egress = egress;
+    this.#observer = observer;
+    this.#registries = new Registries(settings);
+  }
+
+  async open(packages: PackageSet, { signal }: Opening): Promise<Sandbox> {
+    const tools = await (this.#tools ??= findToolchain(this.#settings.LOCAL_SANDBOX_PYTHON)).catch((error: Error) => {
+      this.#tools = undefined;
+      throw this.#off(error.message);
+    });
+    const set = packages.specs.length > 0 ? await this.#installed(tools, packages, signal) : undefined;
+    try {
+      const mounts = set ? [{ from: set.folder, to: packagesFolder(ROOT, packages) }] : [];
+      const configure = (place: Place): ServerConfig => runnerConfig(packages, place, this.#settings);
+      const sandbox = await this.#start(tools, configure, mounts, this.#egress, signal);
+      return { ...sandbox, close: () => sandbox.close().then(() => set?.release()) };
+    } catch (error) {
+      await set?.release();
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#cache?.settled();
+  }
+
+  async #start(
+    tools: Toolchain,
+    configure: (place: Place) => ServerConfig,
+    mounts: Mount[],
+    egress: Egress,
+    signal: AbortSignal,
+  ): Promise<Sandbox> {
+    const startTimeoutMs = this.#settings.SANDBOX_START_TIMEOUT_MS;
+    try {
+      const sandbox = await startLocalServer({ tools, configure, mounts, egress, startTimeoutMs }, signal);
+      this.#hasWorked = true;
+      return sandbox;
+    } catch (error) {
+      // Until one has started, a failure says that this machine cannot hold a sandbox.
+      if (this.#hasWorked || signal.aborted) throw error;
+      throw this.#off(SandboxFailure.from(error).why);
+    }
+  }
+
+  #off(why: string): SandboxFailure {
+    if (why !== this.#whyOff) this.#observer.sandboxOff?.((this.#whyOff = why));
+    const remedy = "The operator can put that right, or set E2B_ENABLED.";
+    return new SandboxFailure("sandbox_disabled", `The local sandbox is off: ${why.replace(/\.?$/, ".")} ${remedy}`);
+  }
+
+  /** No code of a package runs while it is installed, so tenants can share what was. */
+  async #installed(tools: Toolchain, packages: PackageSet, signal: AbortSignal): Promise<HeldSet> {
+    const settings = this.#settings;
+    const folder = resolve(settings.SANDBOX_CACHE_DIR ?? join(tmpdir(), `fnq-packages-${process.getuid?.()}`));
+    this.#cache ??= new PackageCache(folder, settings.SANDBOX_CACHE_MB * 1024 * 1024, tools.user);
+    const askOwn: Ask = (program, args) => askWorker(program === "npm" ? (tools.npm ?? program) : tools.python, args);
+    const registry = await this.#registries.find(packages.language, [askOwn, askWorker]);
+    const runtime = packages.language === "python" ? tools.pythonVersion : process.versions.modules;
+
+    const fill = async (from: string, filling: AbortSignal): Promise<number> => {
+      const target = packagesFolder(ROOT, packages);
+      const egress = new Egress({ ...settings, EGRESS_ALLOWLIST: registry.hosts.join(",") });
+      const configure = (place: Place): ServerConfig => installerConfig(packages, place, settings);
+      const sandbox = await this.#start(tools, configure, [{ from, to: target, writable: true }], egress, filling);
+      try {
+        return await install(sandbox.session, { packages, registry, target, scratch: "/tmp" }, settings, filling);
+      } finally {
+        await sandbox.close();
+      }
+    };
+    return this.#cache.hold(JSON.stringify([packages, registry.identity, runtime, process.arch]), fill, signal);
+  }
+}

@@ -1,0 +1,70 @@
+// Runs one JavaScript function under Node, in a cell. It starts before its job is known.
+import { readFileSync, writeSync } from "node:fs";
+import { Script } from "node:vm";
+import { createConsole, GuestRun, type ProgramFactory } from "@fnq/guest";
+import { AUTHOR_FILE, type GuestLimits } from "@fnq/protocol/plain";
+import { importModule, requireModule } from "./modules.ts";
+import { Requests } from "./requests.ts";
+
+const CHANNEL = 3;
+const { stringify } = JSON;
+const { setImmediate } = globalThis;
+const print = process.stdout.write.bind(process.stdout);
+const exit = process.exit.bind(process);
+const requests = new Requests();
+
+/** The verdict waits one turn, in which Node reports the rejections that nothing handled. */
+function finish(error = "", result = ""): void {
+  requests.dropCallbacks();
+  setImmediate(() => {
+    const verdict = Buffer.from(`${requests.pending ? "lingering" : "done"}\n${error}\n${result}\n`);
+    for (let sent = 0; sent < verdict.length;) sent += writeSync(CHANNEL, verdict, sent);
+    void requests.settled().then(() => exit(0));
+  });
+}
+
+// Enough to see past a library's frames to the author's.
+Error.stackTraceLimit = 50;
+writeSync(CHANNEL, "\n");
+const [header = "", ...inputs] = readFileSync(CHANNEL, "utf8").split("\0");
+const { source, bindings, env, limits } = JSON.parse(header) as {
+  source: string;
+  bindings: unknown;
+  env: unknown;
+  limits: GuestLimits;
+};
+
+const run = new GuestRun(
+  { isAgent: false, inputs, bindings: stringify(bindings), env: stringify(env), limits },
+  {
+    log: (text) => void print(text),
+    require: requireModule,
+    import: importModule,
+    yield: () => Promise.reject(new TypeError("Only an agent function can yield.")),
+    succeed: (json) => finish("", json),
+    fail: (failure) => finish(stringify(failure)),
+  },
+);
+Object.assign(
+  console,
+  createConsole(() => run),
+);
+process.on("uncaughtException", (error) => run.threw(error));
+process.on("unhandledRejection", (reason) => {
+  const isOpaque = typeof reason === "object" && reason !== null && !(reason instanceof Error);
+  print(`ERROR: Unhandled rejection: ${isOpaque ? "an object that is not an Error" : String(reason)}\n`);
+});
+// As in an isolate, a promise that nothing will settle waits for the timeout.
+setInterval(() => {}, 2 ** 30);
+requests.track();
+
+try {
+  void run.start(
+    new Script(`(${source})`, { filename: AUTHOR_FILE, lineOffset: -1 }).runInThisContext() as ProgramFactory,
+  );
+} catch (error) {
+  // The sandbox's Node may be older than the syntax that the compiler knows.
+  const { name, message, stack = "" } = error as Error;
+  const line = /^.*:(\d+)\n/.exec(stack)?.[1] ?? 1;
+  finish(stringify({ code: "syntax_error", name, message, stack: `    at ${AUTHOR_FILE}:${line}:1` }));
+}

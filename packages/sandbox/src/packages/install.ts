@@ -1,0 +1,43 @@
+import { Stop } from "@fnq/protocol/plain";
+import { type PackageSet, SandboxFailure, type SandboxSettings, unavailable } from "../options.ts";
+import type { Session } from "../session/session.ts";
+import type { Registry } from "./registry.ts";
+
+const SHOWN_LINES = 15;
+const SHOWN_CHARS = 4000;
+
+export interface Install {
+  packages: PackageSet;
+  registry: Registry;
+  /** The folder to install into, and the one to work in, as the session sees them. */
+  target: string;
+  scratch: string;
+}
+
+/** Installs a set as the one run of an installer's session. Resolves to its size in bytes. */
+export async function install(
+  session: Session,
+  { packages, registry, target, scratch }: Install,
+  settings: SandboxSettings,
+  signal: AbortSignal,
+): Promise<number> {
+  const { SANDBOX_INSTALL_TIMEOUT_MS: timeoutMs, SANDBOX_PACKAGES_MB: mostMb } = settings;
+  const { environment, npmrc, credentials } = registry;
+  const job = JSON.stringify({ ...packages, environment, npmrc, target, scratch, mostMb });
+  let output = "";
+  const watcher = { stop: new Stop(), started() {}, log: (text: string) => void (output += text) };
+  const abort = (): void => session.end("it was closed while it was installing.");
+  signal.addEventListener("abort", abort);
+  if (signal.aborted) abort();
+  const outcome = await session.run({ timeoutMs, parts: [job] }, watcher).result;
+  signal.removeEventListener("abort", abort);
+  if (!outcome) throw unavailable(await session.ended);
+  if (!outcome.error) return Number(outcome.result);
+
+  const { code, message } = outcome.error;
+  const cause = code === "timeout" ? `It took more than ${timeoutMs} ms (SANDBOX_INSTALL_TIMEOUT_MS).` : message;
+  const masked = credentials.filter(Boolean).reduce((text, secret) => text.replaceAll(secret, "***"), output);
+  const lastLines = masked.trim().split("\n").slice(-SHOWN_LINES).join("\n").slice(-SHOWN_CHARS);
+  const heading = `Installing ${packages.specs.join(", ").slice(0, 500)} failed. ${cause}`;
+  throw new SandboxFailure("package_install_failed", `${heading}\n${lastLines}`.trim());
+}

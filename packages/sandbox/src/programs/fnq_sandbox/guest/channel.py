@@ -1,0 +1,24 @@
+"""A guest's own line to the router. Printing cannot reach it."""
+
+import os
+
+_CHANNEL = 3
+_read, _write, _exit = os.read, os.write, os._exit
+
+
+def receive_job() -> list[bytes]:
+    """Says that the guest is ready, and waits for the job: a JSON header, then each layer of the inputs."""
+    os.set_inheritable(_CHANNEL, False)
+    _write(_CHANNEL, b"\n")
+    chunks = []
+    while chunk := _read(_CHANNEL, 1 << 16):
+        chunks.append(chunk)
+    return b"".join(chunks).split(b"\0")
+
+
+def finish(error: bytes = b"", result: bytes = b"") -> None:
+    """Gives the verdict as JSON, and ends the process."""
+    unsent = memoryview(b"done\n%s\n%s\n" % (error, result))
+    while unsent:
+        unsent = unsent[_write(_CHANNEL, unsent) :]
+    _exit(0)

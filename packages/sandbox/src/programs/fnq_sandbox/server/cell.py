@@ -1,0 +1,83 @@
+"""Turns a fresh fork into the confined process of one run."""
+
+import os
+import resource
+import signal
+import socket
+
+from . import linux
+
+HOME = "/tmp/work"
+CHANNEL = 3
+_PROXY_PORT = 3128
+_MIB = 1024 * 1024
+_OPEN_FILES = 1024
+
+
+def environment(config: dict) -> dict[str, str]:
+    """All that a run finds in its environment."""
+    variables = {"HOME": HOME, "LANG": "C.UTF-8", "TZ": "UTC", "PYTHONUNBUFFERED": "1", "NODE_NO_WARNINGS": "1"}
+    # A pool of threads does not survive a fork, and its stacks would count against the run.
+    variables |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    if config["proxySocket"]:
+        proxy = f"http://127.0.0.1:{_PROXY_PORT}"
+        variables |= dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy)
+        variables["NODE_USE_ENV_PROXY"] = "1"
+    return variables | {"PATH": os.environ.get("PATH", os.defpath)} | config["environment"]
+
+
+def _mount_scratch(disk_mb: int) -> None:
+    closed = linux.NO_SUID | linux.NO_DEVICES
+    linux.mount(b"proc", b"/proc", b"proc", closed | linux.NO_EXEC, None)
+    linux.mount(b"devpts", b"/dev/pts", b"devpts", linux.NO_SUID | linux.NO_EXEC, b"ptmxmode=0666")
+    # Empty files take memory too.
+    linux.mount(b"tmpfs", b"/tmp", b"tmpfs", closed, b"size=%dm,nr_inodes=%d" % (disk_mb, disk_mb * 256))
+    os.mkdir(HOME)
+    os.mkdir("/tmp/.shm")
+    linux.mount(b"/tmp/.shm", b"/dev/shm", None, linux.BIND, None)
+    os.chdir(HOME)
+
+
+def _listen_for_proxy() -> int:
+    listener = socket.socket()
+    linux.raise_loopback(listener)
+    listener.bind(("127.0.0.1", _PROXY_PORT))
+    listener.listen(128)
+    return listener.detach()
+
+
+def _limit(kind: int, most: int) -> None:
+    _, inherited = resource.getrlimit(kind)
+    if inherited != resource.RLIM_INFINITY:
+        most = min(most, inherited)
+    resource.setrlimit(kind, (most, most))
+
+
+def confine(config: dict, control: socket.socket, cell_id: int) -> None:
+    """Hands the router its ends of the cell. Afterwards only stdio and `CHANNEL` are open."""
+    limits = config["limits"]
+    os.setsid()
+    linux.unshare(linux.NEW_MOUNTS | (linux.NEW_NETWORK if config["proxySocket"] else 0))
+    _mount_scratch(limits["diskMb"])
+    listeners = [_listen_for_proxy()] if config["proxySocket"] else []
+    linux.write("/proc/self/oom_score_adj", b"1000")
+
+    # Processes are counted by user namespace. A further one would let the run mount folders with no cap.
+    linux.enter_user_namespace()
+    linux.write("/proc/sys/user/max_user_namespaces", b"0")
+    linux.drop_capabilities()
+    _limit(resource.RLIMIT_NPROC, limits["processes"])
+    # This counts what is only reserved, of which Node has much. It stops a huge request; the router stops the rest.
+    _limit(resource.RLIMIT_DATA, (2 * limits["memoryMb"] + 1024) * _MIB)
+
+    theirs, ours = socket.socketpair()
+    output, printed = os.pipe()
+    processes = os.open("/proc", os.O_RDONLY | os.O_DIRECTORY)
+    socket.send_fds(control, [b"made %d" % cell_id], [theirs.detach(), output, processes, *listeners])
+    control.detach()
+    os.dup2(printed, 1)
+    os.dup2(printed, 2)
+    os.dup2(ours.detach(), CHANNEL)
+    os.closerange(CHANNEL + 1, _OPEN_FILES)
+    _limit(resource.RLIMIT_NOFILE, _OPEN_FILES)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())

@@ -1,0 +1,196 @@
+"""The router's side of one cell: its job, its output and its verdict. All that it reads is untrusted."""
+
+import codecs
+import json
+import os
+import selectors
+import socket
+import time
+from typing import Protocol
+
+from .relay import Relay
+from .usage import Usage
+
+_CHUNK = 1 << 18
+# Room for an error's name, message and frames, however they are escaped.
+_ERROR_BYTES = 2 << 20
+
+
+class Owner(Protocol):
+    config: dict
+    selector: selectors.BaseSelector
+
+    def send(self, frame: bytes) -> None: ...
+    def warmed(self, link: "CellLink") -> None: ...
+    def closed(self, link: "CellLink", cause: bytes | None) -> None: ...
+
+
+class CellLink:
+    """warming ─▶ spare ─▶ running ─▶ lingering, and from each to closed."""
+
+    def __init__(self, cell_id: int, descriptors: list[int], owner: Owner) -> None:
+        channel, self._output, proc, *listeners = descriptors
+        self.cell_id = cell_id
+        self.run_id = b""
+        self.state = "warming"
+        self.printed = ""
+        self._owner = owner
+        self._limits = owner.config["limits"]
+        self._channel = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, channel)
+        self._usage = Usage(proc)
+        self._relay = Relay(listeners[0], owner.config["proxySocket"]) if listeners else None
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        # One character too many tells the worker that there was more.
+        self._room = self._limits["stdoutChars"] + 1
+        self._job = memoryview(b"")
+        self._verdict = bytearray()
+        self._verdict_lines = 0
+        self._announced = False
+        self._started_at = self._deadline = self._cpu_before = 0.0
+        self._watched: set[int] = set()
+        self._channel.setblocking(False)
+        os.set_blocking(self._output, False)
+        self._watch(channel, self._on_channel)
+        self._watch(self._output, self._read_output)
+        if self._relay:
+            self._watch(listeners[0], self._relay.accept)
+
+    def start(self, run_id: bytes, timeout_ms: int, job: bytes) -> None:
+        self.run_id = run_id
+        self.state = "running"
+        self._started_at = time.monotonic()
+        self._deadline = self._started_at + timeout_ms / 1000
+        self._job = memoryview(job)
+        self._write_job()
+        if self._job:
+            self._owner.selector.modify(self._channel.fileno(), selectors.EVENT_WRITE, self._on_writable)
+
+    def check(self, now: float) -> None:
+        """Called many times a second while the run goes on."""
+        if now >= self._deadline:
+            self.close(b"timeout")
+        elif self._usage.exceeds(self._limits["memoryMb"] << 20):
+            self.close(b"memory")
+        elif self._usage.guest_has_exited():
+            # A child may be holding the channel open.
+            while self._on_channel():
+                pass
+            self.close(b"exit")
+        elif self.state == "running":
+            if not self._announced:
+                self._announced = True
+                self._owner.send(b"started %s\n" % self.run_id)
+            self._send_output()
+
+    def close(self, cause: bytes | None) -> None:
+        """`cause` is None when the worker has had its verdict, and waits for nothing more."""
+        if self.state == "closed":
+            return
+        if cause is not None:
+            self._drain_output()
+        if self.state == "running" and cause is not None:
+            self._send_output()
+            self._owner.send(b"spent %s %s\n" % (self.run_id, self._spent()))
+        self.state = "closed"
+        for descriptor in self._watched:
+            self._owner.selector.unregister(descriptor)
+        self._owner.closed(self, cause)
+        self._channel.close()
+        os.close(self._output)
+        self._usage.close()
+        if self._relay:
+            self._relay.close()
+
+    def _watch(self, descriptor: int, callback) -> None:
+        self._watched.add(descriptor)
+        self._owner.selector.register(descriptor, selectors.EVENT_READ, callback)
+
+    def _write_job(self) -> None:
+        try:
+            self._job = self._job[self._channel.send(self._job) :]
+            if not self._job:
+                self._channel.shutdown(socket.SHUT_WR)
+                self._job = memoryview(b"")
+        except BlockingIOError:
+            pass
+        except OSError:
+            # The guest is gone, which the next read will show.
+            self._job = memoryview(b"")
+
+    def _on_writable(self) -> None:
+        self._write_job()
+        if not self._job:
+            self._owner.selector.modify(self._channel.fileno(), selectors.EVENT_READ, self._on_channel)
+
+    def _on_channel(self) -> bool:
+        """Whether there may be more to read."""
+        if self.state == "closed":
+            return False
+        try:
+            data = self._channel.recv(_CHUNK)
+        except BlockingIOError:
+            return False
+        except OSError:
+            data = b""
+        if not data:
+            self.close(b"exit")
+        elif self.state == "warming":
+            self.state = "spare"
+            self._cpu_before = self._usage.cpu_ms()
+            self._owner.warmed(self)
+        elif self.state == "running":
+            self._verdict += data
+            self._verdict_lines += data.count(b"\n")
+            if len(self._verdict) > self._limits["resultBytes"] + _ERROR_BYTES:
+                self.close(b"too_large")
+            elif self._verdict_lines >= 3:
+                self._send_verdict()
+        return self.state == "running"
+
+    def _send_verdict(self) -> None:
+        """The guest writes three lines: `done` or `lingering`, its error, and its result."""
+        after, error, result, _ = self._verdict.split(b"\n", 3)
+        self._verdict.clear()
+        lingers = after == b"lingering"
+        self._drain_output()
+        self._send_output()
+        self._owner.send(b"spent %s %s\n" % (self.run_id, self._spent()))
+        if error:
+            self._owner.send(b"error %s %s\n" % (self.run_id, error))
+        elif result:
+            self._owner.send(b"result %s %s\n" % (self.run_id, result))
+        self._owner.send(b"%s %s\n" % (b"lingering" if lingers else b"done", self.run_id))
+        if lingers:
+            self.state = "lingering"
+        else:
+            self.close(None)
+
+    def _spent(self) -> bytes:
+        cpu_ms = max(self._usage.cpu_ms() - self._cpu_before, 0)
+        return b"%.3f %.3f" % ((time.monotonic() - self._started_at) * 1000, cpu_ms)
+
+    def _read_output(self) -> bool:
+        """Whether there may be more to read."""
+        if self._output not in self._watched:
+            return False
+        try:
+            data = os.read(self._output, _CHUNK)
+        except BlockingIOError:
+            return False
+        if not data:
+            self._watched.remove(self._output)
+            self._owner.selector.unregister(self._output)
+        elif self._room > 0:
+            text = self._decoder.decode(data)[: self._room]
+            self._room -= len(text)
+            self.printed += text
+        return len(data) == _CHUNK
+
+    def _drain_output(self) -> None:
+        while self._read_output() and self._room > 0:
+            pass
+
+    def _send_output(self) -> None:
+        if self.printed:
+            self._owner.send(b"log %s %s\n" % (self.run_id, json.dumps(self.printed).encode()))
+            self.printed = ""

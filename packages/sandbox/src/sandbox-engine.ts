@@ -1,0 +1,142 @@
+import type { Egress } from "@fnq/egress";
+import {
+  type EngineJob,
+  type EngineResult,
+  type Language,
+  type RunError,
+  type RunHost,
+  workerLostError,
+} from "@fnq/protocol/plain";
+import {
+  type ProviderName,
+  SandboxFailure,
+  type SandboxObserver,
+  type SandboxSettings,
+  unavailable,
+} from "./options.ts";
+import type { Provider } from "./provider.ts";
+import { type Lease, SessionPool } from "./session-pool.ts";
+
+const MAX_LOSSES = 3;
+
+export interface SandboxJob extends EngineJob {
+  language: Language;
+  packages: string[];
+  /** The global through which a Python program reads its bindings. */
+  runtime?: string;
+  /** Gives Python what existing executors do: `json`, and `__sim_result__` when it returns nothing. */
+  executor: boolean;
+}
+
+export interface SandboxHost extends RunHost {
+  /** Resolves once it is on record that the run has called out. */
+  callOut(): Promise<void>;
+}
+
+const ended = (error: RunError): EngineResult => ({ error, runMs: 0, cpuMs: 0 });
+
+/** Runs Python, and JavaScript with imports, in warm sessions, and sees each run through the loss of its session. */
+export class SandboxEngine {
+  readonly #settings: SandboxSettings;
+  readonly #provider: Provider;
+  readonly #pool: SessionPool;
+  readonly #lingering = new Set<Promise<void>>();
+
+  /** Only the provider that is used is loaded. */
+  static async load(
+    name: ProviderName,
+    settings: SandboxSettings,
+    egress: Egress,
+    observer: SandboxObserver,
+  ): Promise<SandboxEngine> {
+    const provider =
+      name === "e2b"
+        ? new (await import("./e2b/e2b-provider.ts")).E2bProvider(settings, egress.policy, observer)
+        : new (await import("./local/local-provider.ts")).LocalProvider(settings, egress, observer);
+    return new SandboxEngine(provider, settings, observer);
+  }
+
+  constructor(provider: Provider, settings: SandboxSettings, observer: SandboxObserver) {
+    this.#settings = settings;
+    this.#provider = provider;
+    this.#pool = new SessionPool(provider, settings, observer);
+  }
+
+  async run(job: SandboxJob, host: SandboxHost): Promise<EngineResult> {
+    const tooLong = this.#provider.whyTooLong?.(job.timeoutMs);
+    if (tooLong) return ended({ code: "sandbox_unavailable", message: tooLong });
+    try {
+      for (let losses = 1; ; losses++) {
+        const outcome = await this.#attempt(job, host);
+        if (typeof outcome === "object") return outcome;
+        if (host.stop.reason) return ended(host.stop.reason);
+        if (losses === MAX_LOSSES) throw unavailable("its session ended, each time that the run was tried.");
+        if (outcome === "lost" && !(await host.mayRepeat())) return ended(workerLostError());
+      }
+    } catch (error) {
+      if (host.stop.reason) return ended(host.stop.reason);
+      if (!(error instanceof SandboxFailure)) throw error;
+      return ended(error.runError);
+    }
+  }
+
+  /** Resolves when the requests that finished runs left behind have been answered. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#lingering);
+  }
+
+  close(): Promise<void> {
+    return this.#pool.close();
+  }
+
+  async #attempt(job: SandboxJob, host: SandboxHost): Promise<EngineResult | "not started" | "lost"> {
+    const { tenant, language, timeoutMs } = job;
+    const { stop } = host;
+    if (stop.reason) return "not started";
+    const packages = { language, specs: [...new Set(job.packages)].sort() };
+    const waiting = (): void => host.waiting?.(true);
+    const lease = await this.#pool.lease({ tenant, packages, timeoutMs, stop, delayed: waiting });
+    if (!lease) return "not started";
+
+    let over = Promise.resolve();
+    try {
+      const { session } = lease.sandbox;
+      this.#checkLifetime(lease, timeoutMs);
+      if (session.alive) await host.callOut();
+      if (!session.alive || stop.reason) return "not started";
+      const started = (): void => {
+        host.started();
+        // The sandbox has limits of its own, and the worker's isolates need not wait for it.
+        waiting();
+      };
+      const attempt = session.run(
+        { timeoutMs, parts: this.#parts(job) },
+        { stop, started, log: (text) => host.log(text) },
+      );
+      over = attempt.over;
+      return (await attempt.result) ?? "lost";
+    } finally {
+      const released = over.then(() => {
+        this.#lingering.delete(released);
+        lease.release();
+      });
+      this.#lingering.add(released);
+    }
+  }
+
+  /** The pool chose a session that would last, unless it was still opening. */
+  #checkLifetime({ sandbox }: Lease, timeoutMs: number): void {
+    const leftMs = sandbox.expiresAt - Date.now();
+    // The provider keeps far more than this in hand.
+    if (leftMs + 5000 >= timeoutMs) return;
+    throw unavailable(
+      `once started, its session had ${Math.max(leftMs, 0)} ms to live (E2B_MAX_LIFETIME), less than the run's timeout. Lower timeoutMs.`,
+    );
+  }
+
+  #parts({ source, runtime, executor, bindings, env, inputs }: SandboxJob): string[] {
+    const { MAX_STDOUT_CHARS: stdoutChars, MAX_RESULT_BYTES: resultBytes, MAX_JSON_DEPTH: jsonDepth } = this.#settings;
+    const rest = JSON.stringify({ source, runtime, executor, limits: { stdoutChars, resultBytes, jsonDepth } });
+    return [`{"bindings":${bindings},"env":${env},${rest.slice(1)}`, ...inputs];
+  }
+}

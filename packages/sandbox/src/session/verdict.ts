@@ -1,0 +1,88 @@
+// The author's code can write to its guest's channel, so nothing from there is taken on trust.
+import { jsonChildren } from "@fnq/protocol";
+import {
+  type EngineResult,
+  memoryLimitError,
+  resultTooLargeMessage,
+  type RunError,
+  timeoutError,
+} from "@fnq/protocol/plain";
+import { z } from "zod";
+import { unavailable } from "../options.ts";
+import type { ServerConfig } from "./server-config.ts";
+
+export type Verdict = Pick<EngineResult, "result" | "error">;
+type Limits = ServerConfig["limits"];
+
+const GARBLED: RunError = {
+  code: "runtime_error",
+  message: "The function wrote to descriptor 3, which carries its result, and garbled it.",
+};
+const SIGKILL = 9;
+
+const guestFailure = z.object({
+  code: z.enum(["syntax_error", "runtime_error", "result_not_serializable", "result_too_large", "memory_limit"]),
+  message: z.string(),
+  name: z.string().optional(),
+  stack: z.string().optional(),
+  offset: z.int().optional(),
+});
+
+const outOfMemory = (limits: Limits): RunError => memoryLimitError(limits.memoryMb, "SANDBOX_MEMORY_MB");
+const tooLarge = (limits: Limits): RunError => ({
+  code: "result_too_large",
+  message: resultTooLargeMessage(limits.resultBytes),
+});
+
+/** `undefined` for what is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The text is spliced into responses as it is, so it has to be one JSON value. */
+export function checkedResult(text: string, limits: Limits): Verdict {
+  if (Buffer.byteLength(text) > limits.resultBytes) return { error: tooLarge(limits) };
+  try {
+    jsonChildren(text, limits.jsonDepth - 1);
+  } catch {
+    const message = `result nests more than ${limits.jsonDepth} levels deep (MAX_JSON_DEPTH).`;
+    return { error: { code: "result_not_serializable", message } };
+  }
+  // A carriage return is white space to JSON, but ends a line of an event stream.
+  return text.includes("\r") || parseJson(text) === undefined ? { error: GARBLED } : { result: text };
+}
+
+export function checkedError(text: string, limits: Limits): Verdict {
+  const failure = guestFailure.safeParse(parseJson(text)).data;
+  if (!failure) return { error: GARBLED };
+  return { error: failure.code === "memory_limit" ? { ...failure, ...outOfMemory(limits) } : failure };
+}
+
+/** Why the router ended a run that had given no verdict. */
+export function endingError(body: string, timeoutMs: number, limits: Limits): RunError {
+  const [cause = ""] = body.split(" ", 1);
+  const detail = body.slice(cause.length + 1);
+  switch (cause) {
+    case "timeout":
+      return timeoutError(timeoutMs);
+    case "memory":
+      return outOfMemory(limits);
+    case "too_large":
+      return tooLarge(limits);
+    case "exit":
+      return { code: "runtime_error", message: `The function's process ${describeExit(Number(detail))}.` };
+    default:
+      return unavailable(`no process could be started. ${String(parseJson(detail) ?? "")}`).runError;
+  }
+}
+
+/** A negative status is a signal. */
+function describeExit(status: number): string {
+  if (status >= 0) return `exited with status ${status} before it returned`;
+  const hint = status === -SIGKILL ? ", as happens when the sandbox's machine runs out of memory" : "";
+  return `was ended by signal ${-status}${hint}`;
+}
