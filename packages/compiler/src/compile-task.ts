@@ -1,2 +1,2 @@
 // The entry point of the compiler's threads.
-export { compile as default } from "./compile.ts";
+export { compile } from "./compile.ts";

@@ -34,6 +34,7 @@ export class Compiler {
       ({ Piscina }) =>
         new Piscina({
           filename: new URL("./compile-task.ts", import.meta.url).href,
+          name: "compile",
           minThreads: 0,
           maxThreads: 4,
           idleTimeout: 60_000,
