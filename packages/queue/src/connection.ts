@@ -42,11 +42,15 @@ export function whenReady(redis: Redis): Promise<void> {
   });
 }
 
+/** Resolves to a reader of what Redis says about itself. Hosted services often forbid CONFIG, but not INFO. */
+export async function readInfo(redis: Redis, section = "default"): Promise<(name: string) => string | undefined> {
+  const info = await redis.info(section);
+  return (name) => new RegExp(`^${name}:(.*)$`, "m").exec(info)?.[1];
+}
+
 /** Throws a {@link StartError} for a Redis on which the guarantees would not hold. */
 export async function checkServer(redis: Redis): Promise<void> {
-  // Hosted services often forbid CONFIG, but not INFO.
-  const info = await redis.info();
-  const field = (name: string): string | undefined => new RegExp(`^${name}:(.*)$`, "m").exec(info)?.[1];
+  const field = await readInfo(redis);
   const policy = field("maxmemory_policy") ?? "noeviction";
   if (policy !== "noeviction") {
     throw new StartError(

@@ -4,6 +4,6 @@ export { Keyring } from "./keyring.ts";
 export type { StreamedEvent } from "./producer/event-stream.ts";
 export { type Origin, Producer, type QueueFigures, type Ticket } from "./producer/producer.ts";
 export type { Wait } from "./producer/wait.ts";
-export type { Head, Incident } from "./record.ts";
+export { givenNames, type Head, type Incident } from "./record.ts";
 export type { QueueObserver, RedisTarget, StoreOptions } from "./store.ts";
 export { PrivateRedis } from "./private-redis.ts";

@@ -38,6 +38,12 @@ export const tenantKey = (caller: string, tenant = ""): string => `${caller}/${e
 
 export const workflowKey = (tenant: string, id: string): string => `${tenant}/${encodeURIComponent(id)}`;
 
+/** What went into a tenant's key and a workflow's, as the caller gave it. */
+export function givenNames(tenant: string, workflow?: string): { caller?: string; tenant?: string; workflow?: string } {
+  const names = (workflow ?? tenant).split("/").map((name) => decodeURIComponent(name) || undefined);
+  return { caller: names[0], tenant: names[1], workflow: names[2] };
+}
+
 /** Why the queue ended a run. */
 export type Reason =
   | "cancelled"

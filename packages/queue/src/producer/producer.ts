@@ -1,6 +1,7 @@
 import { hash, randomUUID } from "node:crypto";
 import { blockKey, Refusal, runJson, type Settings, type Submission } from "@fnq/protocol";
 import { batcher } from "../batcher.ts";
+import { readInfo } from "../connection.ts";
 import type { Keyring } from "../keyring.ts";
 import { type Head, tenantKey, workflowKey } from "../record.ts";
 import { type Argument, splitLine, Store, type StoreOptions } from "../store.ts";
@@ -35,6 +36,13 @@ export interface QueueFigures {
 }
 
 const idsOf = (id: string, { items }: Submission): string[] => items?.map((_, index) => `${id}-${index}`) ?? [id];
+
+/** What makes two requests the same. It is stored, so a change to it is a change of format. */
+function fingerprint({ spec, input, credentials, workflow, name, retrySafe, items }: Submission): string {
+  const { code, language, profile, timeoutMs, packages } = spec;
+  const parts = [code, language, profile, timeoutMs, packages, input, credentials, workflow, name, retrySafe];
+  return hash("sha256", JSON.stringify([...parts, items?.map((item) => item.input)]), "base64url");
+}
 
 /** The API's side of the queue. While Redis is away, each method throws an `unavailable` {@link Refusal}. */
 export class Producer {
@@ -130,6 +138,13 @@ export class Producer {
     return { queued: open - running, running, bytes, workers, slots, oldestQueuedMs };
   }
 
+  /** The limit is 0 when there is none. */
+  async redisMemory(): Promise<{ usedBytes: number; limitBytes: number }> {
+    if (!this.ready) throw unavailable();
+    const field = await readInfo(this.#store.redis, "memory");
+    return { usedBytes: Number(field("used_memory")), limitBytes: Number(field("maxmemory") ?? 0) };
+  }
+
   close(): Promise<void> {
     this.#inbox.close();
     return this.#store.close();
@@ -158,7 +173,7 @@ export class Producer {
       watch,
       timeoutMs: workflow?.timeoutMs && Math.min(workflow.timeoutMs, FAR_FUTURE_MS),
       deadline: workflow?.deadline && Math.min(Date.parse(workflow.deadline), Date.now() + FAR_FUTURE_MS),
-      fingerprint: origin.idempotencyKey && hash("sha256", JSON.stringify(submission), "base64url"),
+      fingerprint: origin.idempotencyKey && fingerprint(submission),
     };
     const head = this.#head(id, tenant, submission, origin);
     const args = [
