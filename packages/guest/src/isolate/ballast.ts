@@ -1,6 +1,6 @@
 // V8 allocates resizable buffers and Intl objects outside the isolate's memory limit. Each of them
 // therefore keeps an ordinary buffer of its size alive, which the limit does count.
-import { apply, construct, getOwnPropertyDescriptor } from "../run/primordials.ts";
+import { apply, construct, getOwnPropertyDescriptor, getPrototypeOf } from "../run/primordials.ts";
 
 type Callable = (...args: unknown[]) => unknown;
 
@@ -8,7 +8,8 @@ type Callable = (...args: unknown[]) => unknown;
 const INTL_OBJECT_BYTES = 32 * 1024;
 
 const { ArrayBuffer, Proxy } = globalThis;
-const ballasts = new WeakMap<object, unknown>();
+const ballasts = new WeakMap<object, ArrayBuffer | undefined>();
+const getBallast = ballasts.get.bind(ballasts);
 const setBallast = ballasts.set.bind(ballasts);
 
 function charge<Owner extends object>(owner: Owner, bytes: number): Owner {
@@ -18,7 +19,7 @@ function charge<Owner extends object>(owner: Owner, bytes: number): Owner {
 }
 
 /** Replaces a constructor, also where its instances lead to it, by one whose instances pass through `after`. */
-export function intercept<Constructor extends Function>(
+function intercept<Constructor extends Function>(
   constructor: Constructor,
   after: (instance: object) => object,
 ): Constructor {
@@ -32,14 +33,32 @@ export function intercept<Constructor extends Function>(
   return (constructor.prototype.constructor = new Proxy(constructor, traps as ProxyHandler<Constructor>));
 }
 
-export function chargeResizableBuffers(): void {
-  const prototype = ArrayBuffer.prototype as unknown as Record<"resize" | "transfer", Callable>;
-  const { resize, transfer } = prototype;
-  const isResizable = getOwnPropertyDescriptor(prototype, "resizable")?.get as Callable;
-  const byteLength = getOwnPropertyDescriptor(prototype, "byteLength")?.get as Callable;
-  const weigh = (buffer: object): object =>
-    apply(isResizable, buffer, []) ? charge(buffer, apply(byteLength, buffer, []) as number) : buffer;
+const prototype = ArrayBuffer.prototype as unknown as Record<"resize" | "transfer", Callable>;
+const isResizable = getOwnPropertyDescriptor(prototype, "resizable")?.get as Callable;
+const byteLength = getOwnPropertyDescriptor(prototype, "byteLength")?.get as Callable;
+let anyResizable = false;
 
+function weigh(buffer: object): object {
+  if (!apply(isResizable, buffer, [])) return buffer;
+  anyResizable = true;
+  return charge(buffer, apply(byteLength, buffer, []) as number);
+}
+
+/** Charges the resizable buffers in a structured clone, which no constructor has made. */
+export function chargeClone(clone: unknown): void {
+  if (!anyResizable) return;
+  const found = new Set([clone]);
+  for (const value of found) {
+    if (value instanceof ArrayBuffer) weigh(value);
+    else if (ArrayBuffer.isView(value)) found.add(value.buffer);
+    else if (value instanceof Map || value instanceof Set) for (const entry of value) found.add(entry);
+    else if (value instanceof Error) found.add(value.cause);
+    else if (typeof value === "object" && value) for (const entry of Object.values(value)) found.add(entry);
+  }
+}
+
+export function chargeResizableBuffers(): void {
+  const { resize, transfer } = prototype;
   globalThis.ArrayBuffer = intercept(ArrayBuffer, weigh);
   prototype.transfer = function (this: object, ...args) {
     const moved = apply(transfer, this, args) as object;
@@ -58,14 +77,30 @@ export function chargeResizableBuffers(): void {
   };
 }
 
+/** Segments hold a copy of their text, and so does each of their iterators. */
+function chargeSegments({ prototype: segmenters }: typeof Intl.Segmenter): void {
+  const { segment } = segmenters;
+  let iterate: Callable | undefined;
+  segmenters.segment = function (input) {
+    const text = `${input}`;
+    const segments = apply(segment, this, [text]);
+    if (!iterate) {
+      // No other way leads to this prototype.
+      const shared = getPrototypeOf(segments) as { [Symbol.iterator]: Callable };
+      const original = (iterate = shared[Symbol.iterator]);
+      shared[Symbol.iterator] = function () {
+        return charge(apply(original, this, []) as object, getBallast(this)?.byteLength ?? 0);
+      };
+    }
+    return charge(segments, 2 * text.length);
+  };
+}
+
 export function chargeIntl(intl: typeof Intl): typeof Intl {
   const members = intl as unknown as Record<string, unknown>;
-  // A segmenter copies the text.
-  const { segment } = intl.Segmenter.prototype;
-  intl.Segmenter.prototype.segment = function (input) {
-    const text = `${input}`;
-    return charge(apply(segment, this, [text]), 2 * text.length);
-  };
+  // The segmenter's forerunner, which is in no standard.
+  delete members.v8BreakIterator;
+  chargeSegments(intl.Segmenter);
   for (const name of Object.getOwnPropertyNames(intl)) {
     const member = members[name];
     if (typeof member === "function" && member.prototype)

@@ -8,6 +8,20 @@ const classes = Object.fromEntries(
   Object.entries(cryptoObjects).map(([type, methods]) => [type, remoteClass(type, methods)]),
 );
 
+// An isolate has no Node streams, but these are often written to like one.
+for (const type of ["Hash", "Hmac", "Sign", "Verify"]) {
+  const methods: ThisType<Record<"update", RemoteFunction>> & Record<string, RemoteFunction> = {
+    write(...args) {
+      return Boolean(this.update(...args));
+    },
+    end(...args) {
+      return args.length > 0 ? this.update(...args) : this;
+    },
+  };
+  const prototype = classes[type]?.prototype as Record<string, unknown>;
+  Object.assign(prototype, methods, prototype.digest && { read: prototype.digest });
+}
+
 /** Adds Node's callback form to a function that is quick anyway. */
 function withCallback(quick: RemoteFunction): RemoteFunction {
   return (...args) => {

@@ -1,5 +1,6 @@
 import type { Binding, Path } from "@fnq/protocol/plain";
-import { defineProperty, hasOwn, parse, String, stringify } from "./primordials.ts";
+import { parseJson } from "./parse-json.ts";
+import { defineProperty, hasOwn, String, stringify } from "./primordials.ts";
 
 type Values = Record<string, unknown>;
 export type Inputs = Record<Path[0] | "context", Values>;
@@ -7,12 +8,12 @@ export type Inputs = Record<Path[0] | "context", Values>;
 export function parseInputs(layers: string[], env: string): Inputs {
   const inputs: Partial<Inputs> = {};
   for (const text of layers) {
-    const layer = parse(text) as Partial<Inputs>;
+    const layer = parseJson(text) as Partial<Inputs>;
     for (const root of ["params", "blocks", "context"] as const) {
       if (layer[root]) inputs[root] = inputs[root] ? { ...inputs[root], ...layer[root] } : layer[root];
     }
   }
-  return { params: {}, blocks: {}, context: {}, ...inputs, env: parse(env) as Values };
+  return { params: {}, blocks: {}, context: {}, ...inputs, env: parseJson(env) as Values };
 }
 
 /** Follows own keys only, which include `length`, so that a path never reaches a prototype. */

@@ -1,3 +1,4 @@
+import { chargeClone } from "../isolate/ballast.ts";
 import { callHost } from "../isolate/host.ts";
 import { DOMException } from "./dom-exception.ts";
 
@@ -10,5 +11,6 @@ export function structuredClone<Value>(value: Value, options?: { transfer?: Arra
     throw error instanceof TypeError ? new DOMException(error.message, "DataCloneError") : error;
   }
   for (const buffer of options?.transfer ?? []) buffer.transfer(0);
+  chargeClone(clone);
   return clone;
 }

@@ -1,0 +1,16 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { parseJson } from "./parse-json.ts";
+
+test("a key with an escape is not taken for one seen before", () => {
+  parseJson(String.raw`{"first":1,"\\":2}`);
+  expect(Object.keys(parseJson(String.raw`{"first":1,"\n":2}`) as object)).toEqual(["first", "\n"]);
+});
+
+test("any JSON text is read as it was written", () => {
+  const stringUnit = fc.constantFrom('"', "\\", "\n", ":", " ", "1", "#", "__proto__");
+  const property = fc.property(fc.jsonValue({ stringUnit, maxDepth: 3 }), fc.nat(1), (value, indent) => {
+    expect(JSON.stringify(parseJson(JSON.stringify(value, null, indent)))).toBe(JSON.stringify(value));
+  });
+  fc.assert(property, { seed: 2, numRuns: 1000 });
+});
