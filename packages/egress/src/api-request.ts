@@ -1,4 +1,5 @@
 import type { Api, ApiCall, FetchRequest } from "@fnq/protocol/plain";
+import { urlTooLong } from "./redirects.ts";
 
 const PLACEHOLDER = /\{([\w.-]+)\}/g;
 
@@ -20,11 +21,14 @@ function fillPlaceholders({ name, path }: ApiCall, template: string): string {
 }
 
 /** The request that a call to `apis.execute` stands for. */
-export function apiRequest(apis: Record<string, Api>, call: ApiCall): FetchRequest {
+export function apiRequest(apis: Record<string, Api>, call: ApiCall, maxUrlLength: number): FetchRequest {
   const api = Object.hasOwn(apis, call.name) ? apis[call.name] : undefined;
   if (!api) throw new TypeError(`There is no API named "${call.name}". Known APIs: ${listed(Object.keys(apis))}.`);
 
-  const url = URL.parse(fillPlaceholders(call, api.url));
+  const filled = fillPlaceholders(call, api.url);
+  // Before parsing, which a long host name makes very slow.
+  if (filled.length > maxUrlLength) throw urlTooLong(maxUrlLength);
+  const url = URL.parse(filled);
   if (!url) throw new TypeError(`The URL of the API "${call.name}" is not valid with these values in path.`);
   // The platform's own query stays as it is, and cannot be overridden by repeating a name.
   const fixed = call.query.find(([key]) => url.searchParams.has(key));

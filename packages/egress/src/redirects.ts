@@ -6,12 +6,13 @@ const MAX_REDIRECTS = 20;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const CREDENTIAL_NAME = /auth|cookie|key|token|secret|password|signature|session/i;
 
+export const urlTooLong = (maxLength: number): RangeError =>
+  new RangeError(`The URL is longer than ${maxLength} characters (IVM_MAX_FETCH_URL_LENGTH).`);
+
 function checkedUrl(text: string, base: URL | undefined, maxLength: number): URL {
   const url = text.length > maxLength ? undefined : URL.parse(text, base?.href);
   if (url === null) throw new TypeError(base ? "The redirect's location is not a URL." : "Invalid URL");
-  if (!url || url.href.length > maxLength) {
-    throw new RangeError(`The URL is longer than ${maxLength} characters (IVM_MAX_FETCH_URL_LENGTH).`);
-  }
+  if (!url || url.href.length > maxLength) throw urlTooLong(maxLength);
   if (url.protocol !== "http:" && url.protocol !== "https:")
     throw new TypeError(`Only http and https can be fetched, not ${url.protocol}`);
   if (url.username || url.password) throw new TypeError("A URL cannot hold credentials. Use an Authorization header.");

@@ -66,7 +66,7 @@ export class RunNetwork {
   }
 
   async callApi(call: ApiCall): Promise<ApiReply> {
-    const request = apiRequest(this.#options.apis, call);
+    const request = apiRequest(this.#options.apis, call, this.#egress.settings.IVM_MAX_FETCH_URL_LENGTH);
     if (++this.#apiCalls > MAX_API_CALLS)
       throw new RangeError(`A run may call apis.execute at most ${MAX_API_CALLS} times.`);
     const id = -this.#apiCalls;

@@ -14,7 +14,7 @@ export const QUICK_FUNCTIONS = {
   `),
   path: ["basename", "dirname", "extname", "format", "isAbsolute", "join", "normalize", "parse", "relative", "resolve"],
   querystring: ["parse", "stringify", "decode", "encode", "escape", "unescape"],
-  url: ["parse", "format", "resolve", "domainToASCII", "domainToUnicode", "fileURLToPath"],
+  url: ["parse", "format", "resolve", "domainToASCII", "domainToUnicode"],
   zlib: ["crc32"],
 };
 

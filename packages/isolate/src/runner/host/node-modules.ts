@@ -6,10 +6,21 @@ import url from "node:url";
 import { promisify } from "node:util";
 import zlib from "node:zlib";
 import { QUICK_FUNCTIONS, SLOW_FUNCTIONS, SUBTLE_FUNCTIONS } from "@fnq/protocol/plain";
+import { isOverlongHost } from "./host-names.ts";
 
 export type HostFunction = (...args: never[]) => unknown;
 
-const MODULES = { crypto, path, querystring, url, zlib };
+/** An invalid domain converts to the empty string. */
+const ofDomain = (convert: (domain: string) => string) => (domain: string) =>
+  isOverlongHost(domain) ? "" : convert(domain);
+
+const MODULES = {
+  crypto,
+  path,
+  querystring,
+  url: { ...url, domainToASCII: ofDomain(url.domainToASCII), domainToUnicode: ofDomain(url.domainToUnicode) },
+  zlib,
+};
 
 function functionsOf(
   prefix: string,

@@ -1,5 +1,6 @@
 // The host's halves of the guest's own classes. They take and give plain data, with no handles.
 import zlib from "node:zlib";
+import { hasOverlongHost, isOverlongHost } from "./host-names.ts";
 import type { HostFunction } from "./node-modules.ts";
 import { ownBytes } from "./own-bytes.ts";
 
@@ -41,11 +42,14 @@ export const plainCalls: ReadonlyMap<string, HostFunction> = new Map(
     },
     "web.parseQuery": (query: string) => [...new URLSearchParams(query)],
     "web.parseUrl"(input: string, base: string | undefined) {
-      const url = URL.parse(input, base);
+      const url = hasOverlongHost(input) || hasOverlongHost(base) ? null : URL.parse(input, base);
       return url && urlParts(url);
     },
-    "web.changeUrl": (href: string, part: string, value: string) =>
-      urlParts(Object.assign(new URL(href), { [part]: text(value) })),
+    "web.changeUrl"(href: string, part: string, value: string) {
+      if (part === "href" ? hasOverlongHost(value) : part.startsWith("host") && isOverlongHost(value))
+        throw new TypeError("Invalid URL");
+      return urlParts(Object.assign(new URL(href), { [part]: text(value) }));
+    },
   }),
 );
 
