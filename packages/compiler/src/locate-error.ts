@@ -25,7 +25,8 @@ export function locateError(
   program: Program,
   { offset, stack = "", ...error }: NonNullable<EngineResult["error"]>,
 ): RunError {
-  const asTyped = (text: string): string => text.replace(BINDING, (all, slot) => program.labels[Number(slot)] ?? all);
+  const asTyped = (text: string): string =>
+    text.replace(BINDING, (all, slot) => program.labels[Number(slot)] ?? all).replace(/_fnq\d+_default/g, "default");
   const typed = withoutByteOrderMark(code);
   const lines = new Lines(typed);
   const programLines = new Lines(program.source, V8_LINE_BREAKS);
