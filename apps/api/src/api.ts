@@ -1,13 +1,14 @@
 import { Compiler } from "@fnq/compiler";
 import type { Settings } from "@fnq/protocol";
 import { type Keyring, Producer, type StoreOptions } from "@fnq/queue";
+import { type Registry, reportQueueFigures } from "@fnq/telemetry";
 import type { Logger } from "pino";
 import { Access } from "./access.ts";
 import { HttpServer } from "./http-server.ts";
 import { OpenRequests } from "./open-requests.ts";
 import { serveCheck } from "./routes/check.ts";
 import { serveEvents } from "./routes/events.ts";
-import { type Probes, serveProbes } from "./routes/probes.ts";
+import { countRequests, type Probes, serveMetrics, serveProbes } from "./routes/probes.ts";
 import { serveRuns } from "./routes/runs.ts";
 import type { Services } from "./services.ts";
 
@@ -18,6 +19,7 @@ export interface ApiOptions {
   keyring: Keyring;
   /** Of the whole process, which may hold a worker too. */
   probes: Probes;
+  registry: Registry;
 }
 
 /** The API role. It validates, queues and waits, and never runs code. */
@@ -25,7 +27,7 @@ export class Api {
   readonly #services: Services;
   readonly #server: HttpServer;
 
-  constructor({ settings, logger, store, keyring, probes }: ApiOptions) {
+  constructor({ settings, logger, store, keyring, probes, registry }: ApiOptions) {
     const access = new Access(settings);
     const services = {
       settings,
@@ -44,6 +46,8 @@ export class Api {
       done();
     });
     serveProbes(app, probes);
+    countRequests(app, registry);
+    reportQueueFigures(registry, services.producer, settings);
     void app.register(async (keyed) => {
       keyed.addHook("onRequest", (request, _, done) => {
         request.caller = access.caller(request.headers);
@@ -52,6 +56,7 @@ export class Api {
       serveRuns(keyed, services);
       serveEvents(keyed, services);
       serveCheck(keyed, services);
+      serveMetrics(keyed, registry);
     });
   }
 

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Executor } from "@fnq/executor";
 import { failure, type Outcome, type Settings } from "@fnq/protocol";
 import { Consumer, type HeldRun, type Keyring, type StoreOptions } from "@fnq/queue";
+import { type Registry, type RunTelemetry, WorkerTelemetry } from "@fnq/telemetry";
 import type { Logger } from "pino";
 
 export interface WorkerOptions {
@@ -11,25 +12,29 @@ export interface WorkerOptions {
   logger: Logger;
   store: StoreOptions;
   keyring: Keyring;
+  registry: Registry;
+  runs: RunTelemetry;
 }
 
 /** The worker role: the queue's consumer, joined to the executor. */
 export class Worker {
-  readonly #logger: Logger;
+  readonly #telemetry: WorkerTelemetry;
   readonly #executor: Executor;
   readonly #consumer: Consumer;
 
-  constructor({ id, settings, logger, store, keyring }: WorkerOptions) {
-    this.#logger = logger;
-    this.#executor = new Executor(settings, {
-      runnerEnded: ({ cause, detail }) => logger.warn({ cause, detail }, "A runner process ended"),
-    });
+  constructor({ id, settings, logger, store, keyring, registry, runs }: WorkerOptions) {
+    this.#telemetry = new WorkerTelemetry(registry, logger, runs, () => ({
+      slots: settings.WORKER_CONCURRENCY,
+      slotsInUse: this.#consumer.slotsInUse,
+    }));
+    this.#executor = new Executor(settings, this.#telemetry.executorObserver);
     this.#consumer = new Consumer({
       ...store,
       keyring,
       workerId: id,
       concurrency: settings.WORKER_CONCURRENCY,
       execute: (run) => this.#execute(run),
+      finished: (run, outcome, queuedMs) => this.#telemetry.finished(run, outcome, queuedMs),
     });
   }
 
@@ -58,14 +63,17 @@ export class Worker {
   }
 
   async #execute(run: HeldRun): Promise<Outcome> {
+    const { attempts } = run;
     try {
       return await this.#executor.execute(await run.task, run);
     } catch (error) {
-      this.#logger.error({ err: error, run: run.id }, "A run could not be executed");
+      this.#telemetry.broke(run, error);
       return failure({
         code: "worker_lost",
         message: `The worker could not execute the run: ${(error as Error).message}.`,
       });
+    } finally {
+      if (run.attempts > attempts) this.#telemetry.repeated(run, run.attempts - attempts);
     }
   }
 }

@@ -103,7 +103,7 @@ export class Execution implements RunHost {
 
   /** The run's outcome. Requests that it started and did not wait for may still be on their way. */
   async finish(
-    { result, error, log = "", runMs, cpuMs }: EngineResult,
+    { result, error, log = "", warm, runMs, cpuMs }: EngineResult,
     engine: EngineName | undefined,
   ): Promise<Outcome> {
     // A run is not reported as over while the record of its call out is still being written.
@@ -116,6 +116,7 @@ export class Execution implements RunHost {
       yielded: this.#task.spec.profile === "agent" ? this.#yielded : undefined,
       stdout: this.#transcript.finish(),
       engine,
+      warm,
       runMs,
       cpuMs,
     };

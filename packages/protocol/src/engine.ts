@@ -35,6 +35,8 @@ export interface EngineResult {
   error?: RunError & { offset?: number };
   /** What was logged last, and not given to the host. */
   log?: string;
+  /** Whether the run's isolate had served one before. */
+  warm?: boolean;
   runMs: number;
   cpuMs: number;
 }

@@ -63,6 +63,8 @@ export interface Outcome {
   yielded?: string[];
   stdout: string;
   engine?: EngineName;
+  /** Whether the run's isolate had served one before. */
+  warm?: boolean;
   runMs: number;
   cpuMs: number;
 }

@@ -1,5 +1,5 @@
 import { readSettings, StartError } from "@fnq/protocol";
-import { createLogger } from "./logger.ts";
+import { createLogger } from "@fnq/telemetry";
 import { type Role, Service } from "./service.ts";
 
 export type { Role };

@@ -1,19 +1,23 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Api, HttpServer, type Probes, serveProbes } from "@fnq/api";
+import { Api, HttpServer, type Probes, serveMetrics, serveProbes } from "@fnq/api";
 import { type Settings, StartError } from "@fnq/protocol";
 import { Keyring, PrivateRedis, type StoreOptions } from "@fnq/queue";
+import { observeQueue, Registry, RunTelemetry } from "@fnq/telemetry";
 import { Worker } from "@fnq/worker";
 import type { Logger } from "pino";
 import { keptEncryptionKey, openDataDir } from "./data-dir.ts";
 
 export type Role = "dev" | "api" | "worker";
 
+const newWorkerId = (): string => `${hostname().replace(/[^\w.-]/g, "-")}-${randomBytes(4).toString("hex")}`;
+
 /** The parts that make up one role's process, and the order in which they start and stop. */
 export class Service implements Probes {
   readonly #settings: Settings;
   readonly #logger: Logger;
+  readonly #registry = new Registry().includeProcess();
   readonly #redis: PrivateRedis | undefined;
   readonly #api: Api | undefined;
   readonly #worker: Worker | undefined;
@@ -21,32 +25,31 @@ export class Service implements Probes {
   readonly #sidePorts: { server: HttpServer; port: number; setting: string }[] = [];
   #stopping = false;
 
-  constructor(role: Role, given: Settings, logger: Logger) {
+  constructor(role: Role, given: Settings, processLogger: Logger) {
     const isDev = role === "dev";
     const missing = (["REDIS_URL", "ENCRYPTION_KEY"] as const).filter((name) => !given[name]);
     if (!isDev && missing.length > 0)
       throw new StartError(`fnq ${role} needs ${missing.join(" and ")}. To try fnq out, use fnq dev.`);
 
     const settings = { ...given, LOCAL_SANDBOX_ENABLED: given.LOCAL_SANDBOX_ENABLED ?? isDev };
+    const id = role === "api" ? undefined : newWorkerId();
+    const logger = processLogger.child({ worker: id });
     this.#settings = settings;
     this.#logger = logger;
     const keyring = new Keyring(settings.ENCRYPTION_KEY ?? keptEncryptionKey(openDataDir(settings.DATA_DIR)));
     this.#redis = settings.REDIS_URL ? undefined : new PrivateRedis(openDataDir(settings.DATA_DIR));
-    const store: StoreOptions = {
+    const registry = this.#registry;
+    const runs = new RunTelemetry(registry, logger);
+    const observerFor = observeQueue(registry, logger, runs);
+    const storeFor = (part: Role): StoreOptions => ({
       target: this.#redis ? { socket: this.#redis.socket } : { url: settings.REDIS_URL ?? "" },
       namespace: settings.REDIS_NAMESPACE,
-      observer: {
-        connection: (up, error) =>
-          up ? logger.debug("Connected to Redis") : logger.warn({ cause: error?.message }, "Redis is not reachable"),
-        error: (error) => logger.error({ err: error }, "A queue operation failed"),
-      },
-    };
+      observer: observerFor(part),
+    });
 
-    if (role !== "worker") this.#api = new Api({ settings, logger, store, keyring, probes: this });
-    if (role !== "api") {
-      const id = `${hostname().replace(/[^\w.-]/g, "-")}-${randomBytes(4).toString("hex")}`;
-      this.#worker = new Worker({ id, settings, logger: logger.child({ worker: id }), store, keyring });
-    }
+    const shared = { settings, logger, keyring, registry };
+    if (role !== "worker") this.#api = new Api({ ...shared, store: storeFor("api"), probes: this });
+    if (id) this.#worker = new Worker({ ...shared, store: storeFor("worker"), id, runs });
 
     const { PORT, METRICS_PORT = PORT } = settings;
     if (!this.#api) this.#addSidePort(PORT, "PORT");
@@ -85,6 +88,7 @@ export class Service implements Probes {
   #addSidePort(port: number, setting: string): void {
     const server = new HttpServer(this.#logger, 1024);
     serveProbes(server.app, this);
+    serveMetrics(server.app, this.#registry);
     this.#sidePorts.push({ server, port, setting });
   }
 }

@@ -203,7 +203,8 @@ export class Execution implements Occupant {
     const log = this.#progress.close();
     this.#measureCpu();
     const runMs = state === "queued" ? 0 : performance.now() - this.#startedAt;
-    this.#owner.send({ type: "done", id: this.id, result: { ...verdict, runMs, cpuMs: this.#cpuMs, log } });
+    const warm = this.#isolate?.used;
+    this.#owner.send({ type: "done", id: this.id, result: { ...verdict, runMs, cpuMs: this.#cpuMs, log, warm } });
 
     const unfinishedCalls = this.#calls?.close();
     if (unfinishedCalls) this.#expectToEnd(unfinishedCalls);

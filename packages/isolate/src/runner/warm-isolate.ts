@@ -50,6 +50,8 @@ interface Realm {
 export class WarmIsolate {
   readonly owner: string;
   occupant: Occupant | undefined;
+  /** It has served a run to its end. */
+  used = false;
   readonly #kind: ContextKind;
   readonly #isolate: ivm.Isolate;
   readonly #guest: ivm.Script;
@@ -128,6 +130,7 @@ export class WarmIsolate {
   /** Ends a run. A frozen context is kept for the next only if the run left no work pending in it. */
   vacate(workPending: boolean): void {
     this.occupant = undefined;
+    this.used = true;
     if (this.#kind !== "fresh" && !workPending) return;
     this.#realm?.enter.release();
     this.#realm?.context.release();
