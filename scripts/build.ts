@@ -36,3 +36,5 @@ await build({
   transform: { target: "node20" },
   output: { file: join(programs, "guest.mjs"), format: "esm", comments: false },
 });
+
+await import("../apps/playground/build.ts");

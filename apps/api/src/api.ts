@@ -8,6 +8,7 @@ import { HttpServer } from "./http-server.ts";
 import { OpenRequests } from "./open-requests.ts";
 import { serveCheck } from "./routes/check.ts";
 import { serveEvents } from "./routes/events.ts";
+import { servePlayground } from "./routes/playground.ts";
 import { countRequests, type Probes, serveMetrics, serveProbes } from "./routes/probes.ts";
 import { serveRuns } from "./routes/runs.ts";
 import type { Services } from "./services.ts";
@@ -46,6 +47,7 @@ export class Api {
       done();
     });
     serveProbes(app, probes);
+    servePlayground(app);
     countRequests(app, registry);
     reportQueueFigures(registry, services.producer, settings);
     void app.register(async (keyed) => {

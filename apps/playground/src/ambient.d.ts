@@ -1,0 +1,10 @@
+// The build turns these files into their text.
+declare module "*.fn.js" {
+  const text: string;
+  export default text;
+}
+
+declare module "*.py" {
+  const text: string;
+  export default text;
+}

@@ -1,0 +1,86 @@
+import { type Language, type Profile, PROFILES } from "@fnq/protocol/plain";
+import { find, make } from "./dom.ts";
+import { type Draft, type Fault, INPUT_NAMES, type InputName, PROFILE_INPUTS, readDraft } from "./draft.ts";
+import { CodeEditor } from "./editor/code-editor.ts";
+import { InputPane } from "./input-pane.ts";
+
+/** Everything that the author fills in, as one {@link Draft}. */
+export class DraftForm {
+  readonly editor: CodeEditor;
+  readonly #profile = find<HTMLSelectElement>("#profile");
+  readonly #language = find<HTMLSelectElement>("#language");
+  readonly #timeout = find<HTMLInputElement>("#timeout");
+  readonly #packages = find<HTMLInputElement>("#packages");
+  readonly #panes: Map<InputName, InputPane>;
+  readonly #onChange: () => void;
+  #adapting = false;
+
+  constructor(draft: Draft, onChange: () => void) {
+    this.#onChange = onChange;
+    const changed = (): void => this.#changed();
+    this.editor = new CodeEditor(find("#code"), draft.code, onChange);
+    this.#panes = new Map(INPUT_NAMES.map((name) => [name, new InputPane(name, draft.inputs[name] ?? "", changed)]));
+    this.#profile.append(...PROFILES.map((profile) => make("option", profile)));
+    for (const field of [this.#profile, this.#language, this.#timeout, this.#packages]) {
+      field.addEventListener("input", changed);
+    }
+    this.#fillFields(draft);
+  }
+
+  get draft(): Draft {
+    return {
+      profile: this.#profile.value as Profile,
+      language: this.#language.value as Language,
+      code: this.editor.text,
+      timeout: this.#timeout.value,
+      packages: this.#profile.value === "workflow" ? this.#packages.value : "",
+      inputs: Object.fromEntries([...this.#panes].map(([name, pane]) => [name, pane.text])),
+    };
+  }
+
+  set draft(draft: Draft) {
+    this.editor.text = draft.code;
+    for (const [name, pane] of this.#panes) pane.text = draft.inputs[name] ?? "";
+    this.#fillFields(draft);
+  }
+
+  focus(field: Fault["field"]): void {
+    (field === "timeout" ? this.#timeout : this.#panes.get(field))?.focus();
+  }
+
+  /** Packages mean something only in a sandbox, but a field that holds some must stay in sight. */
+  offerPackages(inSandbox: boolean): void {
+    find("#packages-field").hidden = !inSandbox && !this.draft.packages;
+  }
+
+  #fillFields({ profile, language, timeout, packages }: Draft): void {
+    this.#profile.value = profile;
+    this.#language.value = language;
+    this.#timeout.value = timeout;
+    this.#packages.value = packages;
+    this.#changed();
+  }
+
+  /** Loading a draft changes every field, and the form adapts once, after the last. */
+  #changed(): void {
+    if (this.#adapting) return;
+    this.#adapting = true;
+    queueMicrotask(() => {
+      this.#adapting = false;
+      this.#adapt();
+      this.#onChange();
+    });
+  }
+
+  #adapt(): void {
+    this.#language.disabled = this.#profile.value !== "workflow";
+    if (this.#language.disabled) this.#language.value = "javascript";
+
+    const { draft } = this;
+    const { request, faults } = readDraft(draft);
+    const faultIn = (name: Fault["field"]): string | undefined => faults.find(({ field }) => field === name)?.message;
+    for (const [name, pane] of this.#panes) pane.show(PROFILE_INPUTS[draft.profile][name], faultIn(name));
+    this.#timeout.setCustomValidity(faultIn("timeout") ?? "");
+    this.editor.adapt(request);
+  }
+}
