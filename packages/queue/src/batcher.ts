@@ -1,4 +1,3 @@
-import { coalesce } from "@fnq/protocol";
 import type { Argument } from "./store.ts";
 
 /** One script call should not hold Redis for long. */
@@ -11,22 +10,39 @@ interface Call<Answer> {
   reject(error: unknown): void;
 }
 
-/** Joins the calls of one turn of the event loop. `send` gets their arguments end to end, and gives an answer for each. */
+/**
+ * Joins calls into one round trip. A lone call goes in the same turn of the event loop, and those that
+ * arrive while one is out go together after it. `send` gets their arguments end to end, and gives an answer for each.
+ */
 export function batcher<Answer>(send: (args: Argument[]) => Promise<Answer[]>): (args: Argument[]) => Promise<Answer> {
-  const sendNow = (calls: Call<Answer>[]): void => {
-    send(calls.flatMap(({ args }) => args)).then(
-      (answers) => calls.forEach(({ resolve }, index) => resolve(answers[index] as Answer)),
-      (error) => calls.forEach(({ reject }) => reject(error)),
-    );
-  };
-  const add = coalesce<Call<Answer>>((calls) => {
-    let [start, chars] = [0, 0];
-    for (const [index, { args }] of calls.entries()) {
-      for (const argument of args) chars += typeof argument === "string" ? argument.length : 0;
-      if (chars < MAX_CHARS && index - start < MAX_CALLS && index < calls.length - 1) continue;
-      sendNow(calls.slice(start, index + 1));
-      [start, chars] = [index + 1, 0];
+  const waiting: Call<Answer>[] = [];
+  let busy = false;
+
+  async function sendNext(): Promise<void> {
+    const args: Argument[] = [];
+    let [count, chars] = [0, 0];
+    for (const call of waiting) {
+      for (const argument of call.args) {
+        args.push(argument);
+        if (typeof argument === "string") chars += argument.length;
+      }
+      if (++count === MAX_CALLS || chars > MAX_CHARS) break;
     }
-  });
-  return (args) => new Promise((resolve, reject) => add({ args, resolve, reject }));
+    const calls = waiting.splice(0, count);
+    try {
+      const answers = await send(args);
+      calls.forEach(({ resolve }, index) => resolve(answers[index] as Answer));
+    } catch (error) {
+      for (const { reject } of calls) reject(error);
+    }
+    busy = waiting.length > 0;
+    if (busy) setImmediate(sendNext);
+  }
+
+  return (args) =>
+    new Promise((resolve, reject) => {
+      waiting.push({ args, resolve, reject });
+      if (!busy) setImmediate(sendNext);
+      busy = true;
+    });
 }

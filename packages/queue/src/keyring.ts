@@ -9,6 +9,15 @@ const TAG_BYTES = 16;
 const derive = (key: string, salt: string, purpose: string, bytes: number): Buffer =>
   Buffer.from(hkdfSync("sha256", Buffer.from(key, "hex"), salt, `fnq ${purpose}`, bytes));
 
+/** What it holds is secret, so not for long. */
+const recent = <Value extends {}>(): LRUCache<string, Value> =>
+  new LRUCache({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length + 500, ttl: 5000, ttlAutopurge: true });
+
+function remember<Value extends {}>(cache: LRUCache<string, Value>, key: string, value: Value): Value {
+  cache.set(key, value);
+  return value;
+}
+
 /**
  * Encrypts credentials for Redis, as `version.keyId.salt.nonce.data`. Each process derives a key of its
  * own and counts its nonces: random nonces under one key are safe for 2^32 runs, which is days for a fleet.
@@ -16,6 +25,9 @@ const derive = (key: string, salt: string, purpose: string, bytes: number): Buff
 export class Keyring {
   readonly #keys: Map<string, string>;
   readonly #derived = new LRUCache<string, KeyObject>({ max: 1000 });
+  // A tenant's runs mostly carry the same credentials, and setting up a cipher costs a tenth of a small run.
+  readonly #sealed = recent<string>();
+  readonly #opened = recent<Credentials>();
   readonly #keyId: string;
   readonly #salt = randomBytes(16).toString("base64url");
   #count = 0;
@@ -26,24 +38,36 @@ export class Keyring {
     [this.#keyId = ""] = this.#keys.keys();
   }
 
-  /** The result opens only for the same `owner`, so it cannot be moved to another record. */
-  seal(credentials: Credentials, owner: string): string {
+  /** The result opens only for the same tenant, so it cannot be moved to another's record. */
+  seal(credentials: Credentials, tenant: string): string {
     if (!credentials.apis && Object.keys(credentials.env).length === 0) return "";
+    const text = JSON.stringify(credentials);
+    const key = `${tenant} ${text}`;
+    return this.#sealed.get(key) ?? remember(this.#sealed, key, this.#encrypt(text, tenant));
+  }
+
+  /** Runs may share the result, so it must not be changed. */
+  open(sealed: string, tenant: string): Credentials {
+    if (!sealed) return { env: {} };
+    const key = `${tenant} ${sealed}`;
+    return (
+      this.#opened.get(key) ?? remember(this.#opened, key, JSON.parse(this.#decrypt(sealed, tenant)) as Credentials)
+    );
+  }
+
+  #encrypt(text: string, tenant: string): string {
     const nonce = (++this.#count).toString(36).padStart(12, "0");
-    const cipher = createCipheriv(CIPHER, this.#key(this.#keyId, this.#salt), nonce).setAAD(Buffer.from(owner));
-    const data = Buffer.concat([cipher.update(JSON.stringify(credentials)), cipher.final(), cipher.getAuthTag()]);
+    const cipher = createCipheriv(CIPHER, this.#key(this.#keyId, this.#salt), nonce).setAAD(Buffer.from(tenant));
+    const data = Buffer.concat([cipher.update(text), cipher.final(), cipher.getAuthTag()]);
     return `${VERSION}.${this.#keyId}.${this.#salt}.${nonce}.${data.toString("base64")}`;
   }
 
-  open(sealed: string, owner: string): Credentials {
-    if (!sealed) return { env: {} };
+  #decrypt(sealed: string, tenant: string): string {
     const [, keyId = "", salt = "", nonce = "", text = ""] = sealed.split(".");
     const data = Buffer.from(text, "base64");
     const decipher = createDecipheriv(CIPHER, this.#key(keyId, salt), nonce, { authTagLength: TAG_BYTES });
-    decipher.setAAD(Buffer.from(owner)).setAuthTag(data.subarray(-TAG_BYTES));
-    return JSON.parse(
-      Buffer.concat([decipher.update(data.subarray(0, -TAG_BYTES)), decipher.final()]).toString(),
-    ) as Credentials;
+    decipher.setAAD(Buffer.from(tenant)).setAuthTag(data.subarray(-TAG_BYTES));
+    return Buffer.concat([decipher.update(data.subarray(0, -TAG_BYTES)), decipher.final()]).toString();
   }
 
   #key(keyId: string, salt: string): KeyObject {

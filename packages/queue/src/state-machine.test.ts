@@ -110,15 +110,15 @@ class World {
   }
 
   async makeDue(n) {
-    const age = `if redis.call("HEXISTS", KEYS[1], "spec") == 1 then redis.call("HSET", KEYS[1], "queuedAt", 0) end`;
+    const age = `if ARGV[1] == "1" and redis.call("HEXISTS", KEYS[1], "spec") == 1 then redis.call("HSET", KEYS[1], "queuedAt", 0) end`;
     const id = pick(this.ids, n) ?? "none";
-    await redis.eval(age, 1, `{q}:run:${id}`);
+    await redis.eval(age, 1, `{q}:run:${id}`, n % 2);
     await redis.zadd("{q}:due", "XX", 0, id);
     await this.sweep();
   }
 
   sweep() {
-    return store.run("sweep", ["{q}:runs:wait"]);
+    return store.run("sweep", []);
   }
 
   async check() {
@@ -141,7 +141,6 @@ class World {
       expect(run.spec === undefined).toBe(FINAL.includes(run.state));
     }
     expect(members("waiting:").sort()).toEqual(idsIn("waiting"));
-    expect(members("offered").sort()).toEqual(idsIn("offered"));
     expect(members("held:").sort()).toEqual(idsIn("running"));
     expect(Object.keys(hash("due"))).toEqual(expect.arrayContaining(idsIn("waiting", "offered")));
 

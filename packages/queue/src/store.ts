@@ -178,7 +178,7 @@ export class Store {
   async #sweep(): Promise<void> {
     this.#sweeping = true;
     try {
-      while (await this.run<number>("sweep", [this.key(`${QUEUE_NAME}:wait`)]));
+      while (await this.run<number>("sweep", []));
     } catch (error) {
       this.failed(error);
     } finally {

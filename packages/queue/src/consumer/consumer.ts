@@ -121,7 +121,7 @@ export class Consumer implements Holder, Member {
   }
 
   load(run: HeldRun, [, , , , , ...stored]: Claimed): Promise<Task> {
-    return this.#loader.load(run.id, run.tenant, run.head, stored);
+    return this.#loader.load(run.tenant, run.head, stored);
   }
 
   async mark(run: HeldRun, field: string, value: number): Promise<boolean> {
@@ -132,9 +132,9 @@ export class Consumer implements Holder, Member {
     return this.#membership.confirm();
   }
 
-  append(run: HeldRun, event: RunEvent): void {
+  async append(run: HeldRun, event: RunEvent): Promise<void> {
     const reach = event.type === "log" ? event.offset + event.text.length : event.index + 1;
-    this.#append([run.id, run.lease, event.type, reach, JSON.stringify(event)]).catch((error) =>
+    await this.#append([run.id, run.lease, event.type, reach, JSON.stringify(event)]).catch((error) =>
       this.#store.failed(error),
     );
   }
@@ -184,6 +184,7 @@ export class Consumer implements Holder, Member {
     const outcome = await this.#options.execute(run);
     run.waiting(false);
     this.#appetite.gotThrough();
+    if (run.eventsStored) await run.eventsStored;
     if (!run.abandoned) await this.#report(run, outcome);
     // After a lapse of the lease, the same run may have been claimed again.
     if (this.#held.get(run.id) === run) this.#held.delete(run.id);

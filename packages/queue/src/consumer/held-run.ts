@@ -20,7 +20,7 @@ export interface Holder {
   /** Resolves to whether the run may go on. */
   mark(run: HeldRun, field: "calledOut" | "attempts", value: number): Promise<boolean>;
   confirmLease(): Promise<void>;
-  append(run: HeldRun, event: RunEvent): void;
+  append(run: HeldRun, event: RunEvent): Promise<void>;
   waitingChanged(waiting: boolean): void;
 }
 
@@ -35,6 +35,8 @@ export class HeldRun {
   attempts: number;
   /** It is another worker's now, or about to be, so its outcome here counts for nothing. */
   abandoned = false;
+  /** The outcome waits for this, so that readers see logs and yields in their order. */
+  eventsStored: Promise<void> | undefined;
   readonly #holder: Holder;
   readonly #claimedAt = performance.now();
   readonly #queuedMs: number;
@@ -74,7 +76,7 @@ export class HeldRun {
   }
 
   emit(event: RunEvent): void {
-    this.#holder.append(this, event);
+    this.eventsStored = this.#holder.append(this, event);
   }
 
   waiting(waiting: boolean): void {

@@ -40,8 +40,8 @@ export class TaskLoader {
     this.#keyring = keyring;
   }
 
-  async load(id: string, tenant: string, head: Head, stored: Stored): Promise<Task> {
-    if (!head.batch) return this.#fromRequest(id, tenant, head, stored);
+  async load(tenant: string, head: Head, stored: Stored): Promise<Task> {
+    if (!head.batch) return this.#fromRequest(tenant, head, stored);
     const shared = await this.#batch(head.batch, tenant, head);
     const item = JSON.parse(stored[0]) as Omit<Layer, "input">;
     const blockNames = [...shared.spec.blockNames, ...item.blockNames];
@@ -54,14 +54,14 @@ export class TaskLoader {
       this.#batches.get(id) ??
       this.#store.redis
         .hmget(this.#store.key(`batch:${id}`), "spec", "input", "sealed", "named")
-        .then((stored) => this.#fromRequest(id, tenant, head, stored as Stored));
+        .then((stored) => this.#fromRequest(tenant, head, stored as Stored));
     this.#batches.set(id, shared);
     return shared;
   }
 
-  async #fromRequest(id: string, tenant: string, head: Head, [specText, input, sealed, named]: Stored): Promise<Task> {
+  async #fromRequest(tenant: string, head: Head, [specText, input, sealed, named]: Stored): Promise<Task> {
     const spec = JSON.parse(specText) as RunSpec;
-    const task = { tenant, spec, inputs: [input], credentials: this.#keyring.open(sealed, id) };
+    const task = { tenant, spec, inputs: [input], credentials: this.#keyring.open(sealed, tenant) };
     const outputs = named ? (JSON.parse(named) as NamedOutput[]).filter(({ succeeded }) => succeeded) : [];
     if (outputs.length === 0) return task;
 

@@ -13,19 +13,19 @@ local function exceededLimit(tenant, runs, bytes)
     or (tenant.bytes + bytes > limits.MAX_QUEUED_BYTES_PER_TENANT and "MAX_QUEUED_BYTES_PER_TENANT")
 end
 
-local lastPlace = now
+-- A run's place in its tenant's line is a time in microseconds.
+local lastPlace = now * 1000
 
 local function storeRun(id, request, headText, bytes, ...)
   local head, tenant = decodeHead(headText), tenantNamed(request.tenant)
   local watchers = request.watch and inbox or ""
-  lastPlace = lastPlace + 0.001
-  local run = { id = id, state = "new", tenant = request.tenant, head = head, bytes = bytes, watchers = watchers, place = lastPlace }
+  lastPlace = lastPlace + 1
+  local run = { id = id, state = "new", tenant = request.tenant, head = head, headText = headText, bytes = bytes, watchers = watchers, place = lastPlace, queuedAt = now }
   count(tenant, "open", 1)
   count(tenant, "bytes", bytes)
   -- Any tenant that is waiting has been refused the free slots already.
   local state = tenant.waiting == 0 and roomFor(tenant) > 0 and "offered" or "waiting"
-  move(run, state, "v", VERSION, "tenant", request.tenant, "head", headText, "bytes", bytes, "watchers", watchers, "acceptedAt", now, "queuedAt", now, ...)
-  call("ZADD", prefix .. "due", now + head.ttlMs, id)
+  move(run, state, "v", VERSION, "tenant", request.tenant, "head", headText, "bytes", bytes, "watchers", watchers, "acceptedAt", nowText, "queuedAt", nowText, ...)
   if head.workflow then
     call("SADD", workflowKey(head.workflow, "runs"), id)
   end

@@ -5,9 +5,10 @@
 for at = 1, #ARGV, 5 do
   local id, lease, type, reach, json = unpack(ARGV, at, at + 4)
   local run = leasedRun(id, lease)
-  local field = type .. "Reach"
-  if run and tonumber(reach) > (tonumber(call("HGET", runKey(id), field)) or 0) then
-    call("HSET", runKey(id), field, reach)
+  local reached = run and run.reach and cjson.decode(run.reach) or {}
+  if run and tonumber(reach) > (reached[type] or 0) then
+    reached[type] = tonumber(reach)
+    call("HSET", runKey(id), "reach", cjson.encode(reached))
     call("RPUSH", prefix .. "events:" .. id, json)
     if call("HEXISTS", runKey(id), "streamed") == 1 then
       tellWatchers(run, id)

@@ -15,9 +15,9 @@ local function claim(run)
     return expire(run)
   end
   run.lease, run.startedAt, run.attempts = lease, now, (run.attempts or 0) + 1
-  move(run, "running", "lease", lease, "startedAt", now, "attempts", run.attempts)
+  move(run, "running", "lease", lease, "startedAt", nowText, "attempts", run.attempts)
   if head.batch then
-    call("HSET", batchKey(head.batch), "progressAt", now)
+    call("HSET", batchKey(head.batch), "progressAt", nowText)
   end
 end
 
@@ -28,10 +28,9 @@ if call("ZSCORE", prefix .. "workers", worker) then
       claim(run)
     end
     if run and run.state == "running" and run.lease == lease then
-      local key = runKey(run.id)
-      local head, spec, input, sealed, named = unpack(call("HMGET", key, "head", "spec", "input", "sealed", "named"))
+      local spec, input, sealed, named = unpack(call("HMGET", runKey(run.id), "spec", "input", "sealed", "named"))
       local queuedMs = decimal(run.startedAt - run.acceptedAt)
-      claimed[#claimed + 1] = { run.id, run.tenant, head, tonumber(run.attempts), queuedMs, spec, input, sealed or "", named or "" }
+      claimed[#claimed + 1] = { run.id, run.tenant, run.headText, tonumber(run.attempts), queuedMs, spec, input, sealed or "", named or "" }
     end
   end
 end

@@ -8,7 +8,6 @@ local oldest = now
 local function consider(id)
   oldest = math.min(oldest, id and tonumber(call("HGET", runKey(id), "queuedAt")) or now)
 end
-consider(call("ZRANGE", prefix .. "offered", 0, 0)[1])
 -- The tenants that are served last wait longest.
 for _, tenant in ipairs(call("ZRANGE", prefix .. "backlog", -1000, -1)) do
   consider(call("ZRANGE", prefix .. "waiting:" .. tenant, 0, 0)[1])

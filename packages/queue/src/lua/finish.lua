@@ -10,7 +10,7 @@ end
 
 local function fitsBatch(head, json)
   local key = batchKey(head.batch)
-  call("HSET", key, "progressAt", now)
+  call("HSET", key, "progressAt", nowText)
   return call("HINCRBY", key, "resultBytes", #json) <= head.maxResultBytes
 end
 

@@ -4,7 +4,7 @@
 -- Out: the time, then for each run its fields and its events.
 
 local inbox = ARGV[1]
-local answers = { decimal(now) }
+local answers = { nowText }
 for at = 2, #ARGV, 3 do
   local id, watch, firstEvent = unpack(ARGV, at, at + 2)
   local key = runKey(id)

@@ -1,10 +1,8 @@
 -- Does what is due, on Redis's clock. Every process runs it, so deadlines hold while any of them lives.
 --
--- In:  the key of BullMQ's list of waiting jobs.
 -- Out: 1 if there is more to do at once.
 
 local LIMIT = 1000
-local REOFFER_AFTER_MS = 2000
 
 local function dueIn(key, by)
   return call("ZRANGEBYSCORE", prefix .. key, "-inf", by, "LIMIT", 0, LIMIT)
@@ -36,22 +34,13 @@ for _, id in ipairs(due) do
     call("ZREM", prefix .. "due", id)
   elseif run.stop then
     endFor(run, run.stop)
-  elseif expiresAt(run) > now then
-    call("ZADD", prefix .. "due", expiresAt(run), id)
-  else
+  elseif expiresAt(run) <= now then
     expire(run)
-  end
-end
-
--- A process that died between storing a run and adding its job left the run with none. A second job does no harm.
-if call("LLEN", ARGV[1]) == 0 then
-  for _, id in ipairs(dueIn("offered", now - REOFFER_AFTER_MS)) do
-    if call("EXISTS", runKey(id)) == 1 then
-      call("ZADD", prefix .. "offered", now, id)
-      offered[#offered + 1] = id
-    else
-      call("ZREM", prefix .. "offered", id)
-    end
+  elseif run.state == "offered" then
+    -- It is offered again, in its turn. Should its first job still turn up, that does no harm.
+    move(run, "waiting")
+  else
+    call("ZADD", prefix .. "due", whole(expiresAt(run)), id)
   end
 end
 

@@ -181,7 +181,7 @@ export class Producer {
       JSON.stringify(head),
       JSON.stringify(spec),
       input,
-      this.#keyring.seal(credentials, id),
+      this.#keyring.seal(credentials, tenant),
     ];
     for (const { input: itemInput, ...names } of items) args.push(JSON.stringify(names), itemInput);
 

@@ -13,6 +13,13 @@ local function decimal(number)
   return string.format("%.3f", number)
 end
 
+local nowText = decimal(now)
+
+-- Sorted sets are several times faster with whole numbers as scores.
+local function whole(number)
+  return string.format("%d", math.ceil(number))
+end
+
 -- For the caller: the runs to put on BullMQ, and the runs that were ended or repeated without a worker's say.
 local offered, incidents = {}, {}
 

@@ -28,7 +28,9 @@ local function afterEnding(run, message)
   count(tenant, "open", -1)
   count(tenant, "bytes", -run.bytes)
   call("PEXPIRE", runKey(run.id), head.keepMs)
-  call("PEXPIRE", prefix .. "events:" .. run.id, head.keepMs)
+  if run.reach then
+    call("PEXPIRE", prefix .. "events:" .. run.id, head.keepMs)
+  end
   if head.idempotency then
     call("PEXPIRE", prefix .. "idempotency:" .. head.idempotency, head.keepMs, "NX")
   end
@@ -55,14 +57,14 @@ local function endWithOutcome(run, state, json)
 end
 
 local function report(run, what)
-  incidents[#incidents + 1] = { run.id, what, run.tenant, cjson.encode(run.head) }
+  incidents[#incidents + 1] = { run.id, what, run.tenant, run.headText }
 end
 
 -- Ends a run for a reason of the queue's. Whoever reads the record puts the reason into words.
 local function endFor(run, reason)
   call("ZREM", prefix .. "due", run.id)
   call("HDEL", runKey(run.id), "spec", "input", "sealed", "named")
-  move(run, reason == "cancelled" and "cancelled" or "failed", "reason", reason, "endedAt", now)
+  move(run, reason == "cancelled" and "cancelled" or "failed", "reason", reason, "endedAt", nowText)
   report(run, reason)
   afterEnding(run, run.id)
 end
@@ -81,7 +83,7 @@ local function stop(run, reason)
     return
   end
   call("HSET", runKey(run.id), "stop", reason)
-  call("ZADD", prefix .. "due", now + STOP_GRACE_MS, run.id)
+  call("ZADD", prefix .. "due", whole(now + STOP_GRACE_MS), run.id)
   -- The list is for a worker that misses the message.
   call("RPUSH", prefix .. "stops:" .. workerOf(run), run.id .. " " .. reason)
   tell(workerOf(run), run.id .. " " .. reason)
@@ -109,16 +111,17 @@ end
 
 -- Takes a run from a worker that is gone. One that left in good order is not held against the run.
 local function takeBack(run, orderly)
-  local losses = (tonumber(run.losses) or 0) + (orderly and 0 or 1)
+  local calledOut, earlierLosses = unpack(call("HMGET", runKey(run.id), "calledOut", "losses"))
+  local losses = (earlierLosses or 0) + (orderly and 0 or 1)
   local reason = run.stop
     or (run.head.workflow and workflowStop(run.head.workflow))
-    or (run.calledOut and not run.head.retrySafe and "called_out")
+    or (calledOut and not run.head.retrySafe and "called_out")
     or (losses > MAX_LOSSES and "kills_workers")
   if reason then
     return endFor(run, reason)
   end
-  move(run, "waiting", "losses", losses, "queuedAt", now, "lease", "")
-  call("ZADD", prefix .. "due", now + run.head.ttlMs, run.id)
+  run.queuedAt = now
+  move(run, "waiting", "losses", losses, "queuedAt", nowText, "lease", "")
   report(run, "repeated")
 end
 

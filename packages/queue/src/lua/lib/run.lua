@@ -2,17 +2,23 @@
 -- so the first final state wins.
 --
 --   new ──▶ waiting ──▶ offered ──▶ running ──▶ succeeded
---    │         ▲           ▲           │
---    └─────────┼───────────┘           │        any state that is not final ──▶ failed, cancelled
+--              ▲           │           │
+--              ├───────────┘           │        any state that is not final ──▶ failed, cancelled
+--              │ nobody claimed it     │
 --              └───────────────────────┘
---                 its worker is lost
+--                its worker is lost
 --
--- waiting: in its tenant's line.  offered: holds a slot, and its id is on BullMQ.  running: leased to a worker.
+-- waiting: in its tenant's line, which a new run skips when a slot is free.
+-- offered: holds a slot, and its id is on BullMQ.
+-- running: leased to a worker.
+
+-- A process that died between storing a run and adding its job left the run with none.
+local OFFER_STANDS_MS = 2000
 
 local NEXT_STATES = {
   new = { waiting = true, offered = true, failed = true, cancelled = true },
   waiting = { offered = true, failed = true, cancelled = true },
-  offered = { running = true, failed = true, cancelled = true },
+  offered = { waiting = true, running = true, failed = true, cancelled = true },
   running = { waiting = true, succeeded = true, failed = true, cancelled = true },
 }
 
@@ -24,8 +30,6 @@ local function batchKey(id)
   return prefix .. "batch:" .. id
 end
 
-local RUN_FIELDS = { "v", "state", "tenant", "head", "bytes", "watchers", "lease", "acceptedAt", "queuedAt", "startedAt", "attempts", "losses", "calledOut", "stop" }
-
 local heads = {}
 local function decodeHead(text)
   heads[text] = heads[text] or cjson.decode(text)
@@ -34,13 +38,13 @@ end
 
 -- A run that has not ended. A record from a later release is left for that release.
 local function openRun(id)
-  local run = { id = id }
-  for index, value in ipairs(call("HMGET", runKey(id), unpack(RUN_FIELDS))) do
-    run[RUN_FIELDS[index]] = value or nil
-  end
-  if run.v == VERSION and NEXT_STATES[run.state] then
-    run.head = decodeHead(run.head)
-    return run
+  local version, state, tenant, head, bytes, watchers, acceptedAt, queuedAt, lease, startedAt, attempts, stop, reach =
+    unpack(call("HMGET", runKey(id), "v", "state", "tenant", "head", "bytes", "watchers", "acceptedAt", "queuedAt", "lease", "startedAt", "attempts", "stop", "reach"))
+  if version == VERSION and NEXT_STATES[state] then
+    return {
+      id = id, state = state, tenant = tenant, head = decodeHead(head), headText = head, bytes = bytes, watchers = watchers,
+      acceptedAt = acceptedAt, queuedAt = queuedAt, lease = lease, startedAt = startedAt, attempts = attempts, stop = stop, reach = reach,
+    }
   end
 end
 
@@ -49,13 +53,18 @@ local function workerOf(run)
   return string.match(run.lease, "^[^/]*")
 end
 
+-- When a queued run's time to live ends. An item's counts from the last progress of its batch.
+local function expiresAt(run)
+  local progressAt = run.head.batch and call("HGET", batchKey(run.head.batch), "progressAt")
+  return math.max(tonumber(run.queuedAt), tonumber(progressAt) or 0) + run.head.ttlMs
+end
+
 local LEAVE = {
   waiting = function(run, tenant)
     call("ZREM", tenant.waitingKey, run.id)
     tenant.waiting = tenant.waiting - 1
   end,
   offered = function(run, tenant)
-    call("ZREM", prefix .. "offered", run.id)
     count(tenant, "slots", -1)
   end,
   running = function(run, tenant)
@@ -68,11 +77,13 @@ local LEAVE = {
 
 local ENTER = {
   waiting = function(run, tenant)
-    call("ZADD", tenant.waitingKey, run.place or run.acceptedAt, run.id)
+    call("ZADD", tenant.waitingKey, whole(run.place or run.acceptedAt * 1000), run.id)
+    call("ZADD", prefix .. "due", whole(expiresAt(run)), run.id)
     tenant.waiting = tenant.waiting + 1
   end,
   offered = function(run, tenant)
-    call("ZADD", prefix .. "offered", now, run.id)
+    local ttlMs = run.head and run.head.ttlMs or math.huge
+    call("ZADD", prefix .. "due", "LT", whole(now + math.min(OFFER_STANDS_MS, ttlMs)), run.id)
     count(tenant, "slots", 1)
     offered[#offered + 1] = run.id
   end,
@@ -102,12 +113,6 @@ local function tellWatchers(run, line)
   for inbox in string.gmatch(run.watchers or "", "%S+") do
     tell(inbox, line)
   end
-end
-
--- When a queued run's time to live ends. An item's counts from the last progress of its batch.
-local function expiresAt(run)
-  local progressAt = run.head.batch and call("HGET", batchKey(run.head.batch), "progressAt")
-  return math.max(tonumber(run.queuedAt), tonumber(progressAt) or 0) + run.head.ttlMs
 end
 
 -- Gives free slots to waiting runs.
