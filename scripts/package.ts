@@ -2,6 +2,7 @@
 import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { build, type BuildOptions, type Plugin } from "rolldown";
+import { dts } from "rolldown-plugin-dts";
 import manifest from "../package.json" with { type: "json" };
 import { thirdPartyLicences } from "./licences.ts";
 
@@ -36,10 +37,17 @@ const common = {
 rmSync(lib, { recursive: true, force: true });
 await build({
   ...common,
-  input: { fnq: "apps/cli/src/main.ts" },
+  input: { fnq: "apps/cli/src/bin.ts" },
   plugins: [entriesByUrl],
   // Node starts CommonJS sooner than modules, and `fnq run` starts it twice.
   output: { dir: lib, format: "cjs", strict: true, entryFileNames: "[name].cjs", chunkFileNames: "[name].cjs" },
+});
+await build({
+  ...common,
+  platform: "neutral",
+  input: { client: "packages/client/src/index.ts" },
+  plugins: [dts({ cwd: root, generator: "oxc" })],
+  output: { dir: lib, format: "esm" },
 });
 cpSync(join(root, "packages/queue/src/lua"), join(lib, "lua"), { recursive: true });
 writeFileSync(join(root, "dist/THIRD-PARTY-LICENSES.txt"), thirdPartyLicences(root, dependencies));

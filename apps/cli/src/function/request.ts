@@ -1,0 +1,70 @@
+// Turns a command line, and the files that it names, into a run request.
+import { readFileSync } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { parseEnv } from "node:util";
+import type { RunRequest } from "@fnq/client";
+import { UsageError } from "../usage.ts";
+import { parseExactly } from "./exact-json.ts";
+import type { FunctionOptions } from "./options.ts";
+
+const STDIN = "-";
+const WHY_UNREADABLE: Record<string, string> = {
+  ENOENT: "there is no such file. Check the path",
+  EISDIR: "it is a folder. Name a file",
+  EACCES: "permission is denied. Check the file's mode",
+  ERR_ENCODING_INVALID_ENCODED_DATA: "it is not UTF-8 text. Save it as UTF-8",
+};
+
+export const displayName = (file = STDIN): string => (file === STDIN ? "<stdin>" : file);
+
+/** `what` is the file as an error names it. The decoder drops a byte order mark. */
+async function readText(file: string, what: string): Promise<string> {
+  try {
+    const bytes = file === STDIN ? await buffer(process.stdin) : readFileSync(file);
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch (error) {
+    const { code = "", message } = error as NodeJS.ErrnoException;
+    throw new UsageError(`Cannot read ${what}: ${WHY_UNREADABLE[code] ?? message}.`);
+  }
+}
+
+async function readObject<Value>(flag: string, given?: string): Promise<Record<string, Value> | undefined> {
+  if (given === undefined) return undefined;
+  const isInline = /^\s*[{[]/.test(given);
+  const what = isInline ? flag : `${flag} ${given}`;
+  const text = isInline ? given : await readText(given, what);
+  let value: Record<string, Value>;
+  try {
+    value = parseExactly(text) as Record<string, Value>;
+  } catch (error) {
+    throw new UsageError(`${what} is not valid JSON: ${(error as Error).message}. Give an object, like {"a": 1}.`);
+  }
+  if (!text.trimStart().startsWith("{")) throw new UsageError(`${what} must be a JSON object, like {"a": 1}.`);
+  return value;
+}
+
+async function readVariables(file?: string): Promise<Record<string, string> | undefined> {
+  if (file === undefined) return undefined;
+  return parseEnv(await readText(file, `--env-file ${file}`)) as Record<string, string>;
+}
+
+export async function readRequest(file: string | undefined, options: FunctionOptions): Promise<RunRequest> {
+  const { profile, timeoutMs, packages, params, blocks, context, apis, envFile } = options;
+  if (file === undefined && process.stdin.isTTY) throw new UsageError("Name the function's file, or pipe its code in.");
+  const path = file ?? STDIN;
+  if ([path, params, blocks, context, apis, envFile].filter((given) => given === STDIN).length > 1) {
+    throw new UsageError("Standard input can be read only once. Name a file for the code or for the option.");
+  }
+  return {
+    language: options.language ?? (/\.py$/i.test(path) ? "python" : "javascript"),
+    profile,
+    timeoutMs,
+    packages,
+    params: await readObject("--params", params),
+    blocks: await readObject("--blocks", blocks),
+    context: await readObject("--context", context),
+    apis: await readObject("--apis", apis),
+    env: await readVariables(envFile),
+    code: await readText(path, displayName(path)),
+  };
+}

@@ -1,0 +1,49 @@
+import { Stop } from "@fnq/protocol/plain";
+import { EXIT } from "../usage.ts";
+import type { FunctionOptions } from "./options.ts";
+import { placeFor, type Watcher } from "./place.ts";
+import { describeProblem, paint, printJson } from "./report.ts";
+import { displayName, readRequest } from "./request.ts";
+
+/** Puts a run's logs on stderr, and fnq's own words on lines of their own between them. */
+class Log implements Watcher {
+  #withinLine = false;
+
+  constructor() {
+    // The reader of a pipe may leave before the run ends.
+    process.stderr.on("error", () => {});
+  }
+
+  log(text: string): void {
+    if (!text) return;
+    process.stderr.write(text);
+    this.#withinLine = !text.endsWith("\n");
+  }
+
+  yielded(value: unknown): void {
+    this.say(`${paint("cyan", "yield")} ${JSON.stringify(value)}`);
+  }
+
+  say(text: string): void {
+    this.log(`${this.#withinLine ? "\n" : ""}${text}\n`);
+  }
+}
+
+/** `fnq run`. Resolves to the exit status. */
+export async function run(file: string | undefined, options: FunctionOptions): Promise<number> {
+  const request = await readRequest(file, options);
+  const place = await placeFor(options);
+  const stop = new Stop();
+  // The handlers stay, as npm passes on a Ctrl-C that this process has already had.
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    process.on(signal, () => stop.request({ code: "cancelled", message: "The run was cancelled." }));
+  }
+
+  const log = new Log();
+  const finished = await place.run(request, log, stop);
+  if (finished.error) log.say(describeProblem(displayName(file), finished.error));
+  if (options.json) printJson(finished);
+  else if (!finished.error) printJson(finished.result);
+  if (!finished.error) return EXIT.ok;
+  return stop.reason?.code === "cancelled" ? EXIT.interrupted : EXIT.failed;
+}

@@ -1,0 +1,56 @@
+import type { RunRequest } from "@fnq/client";
+import { checkResult, compile, sourceOf } from "@fnq/compiler";
+import { Executor } from "@fnq/executor";
+import { readRunRequest, readSettings, Refusal, type Run, type RunEvent, runJson, StartError } from "@fnq/protocol";
+import { UsageError } from "../usage.ts";
+import { parseExactly } from "./exact-json.ts";
+import type { Place } from "./place.ts";
+
+function orUsageError<Result>(work: () => Result): Result {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof Refusal || error instanceof StartError ? new UsageError(error.message) : error;
+  }
+}
+
+/** Validates a request as the API would. */
+function accept(request: RunRequest) {
+  return orUsageError(() => {
+    const given = readSettings(process.env);
+    const settings = { ...given, LOCAL_SANDBOX_ENABLED: given.LOCAL_SANDBOX_ENABLED ?? true };
+    return { settings, ...readRunRequest(JSON.stringify(request), settings) };
+  });
+}
+
+/** A worker's own executor and compiler, with no queue in front. */
+export const thisProcess: Place = {
+  async run(request, watcher, stop) {
+    const { settings, spec, input, credentials } = accept(request);
+    const executor = orUsageError(() => new Executor(settings));
+    let attempts = 1;
+    // A run that is repeated counts from zero again, and its last log is only in its outcome.
+    let shown = 0;
+    const emit = (event: RunEvent): void => {
+      if (event.type === "yield") return watcher.yielded(parseExactly(event.value));
+      watcher.log(event.text.slice(Math.max(shown - event.offset, 0)));
+      shown = Math.max(shown, event.offset + event.text.length);
+    };
+    const beforeRepeat = async (): Promise<boolean> => Boolean(attempts++);
+    try {
+      const task = { tenant: "", spec, inputs: [input], credentials };
+      const outcome = await executor.execute(task, { stop, emit, beforeRepeat });
+      emit({ type: "log", offset: 0, text: outcome.stdout });
+      await Promise.race([executor.settled(), new Promise((resolve) => stop.listen(resolve))]);
+      return parseExactly(runJson({ id: "local", timeoutMs: spec.timeoutMs, attempts, queuedMs: 0 }, outcome)) as Run;
+    } finally {
+      await executor.close();
+    }
+  },
+
+  async check(request) {
+    const { spec, credentials, namesGiven } = accept(request);
+    const source = sourceOf(spec, credentials);
+    return checkResult(compile(namesGiven ? source : { ...source, names: undefined }));
+  },
+};

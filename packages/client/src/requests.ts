@@ -1,0 +1,39 @@
+export interface RunRequest {
+  /** The function. */
+  code: string;
+  /** `javascript` by default. Python is for the workflow profile only. */
+  language?: "javascript" | "python";
+  /** The dialect that the code is written in; `workflow` by default. */
+  profile?: "workflow" | "tool" | "agent";
+  /** Reaches the code as `params`. */
+  params?: Record<string, unknown>;
+  /** Upstream outputs by block name. `null` stands for a block that did not run. */
+  blocks?: Record<string, unknown>;
+  /** Variables by name. Values reach the code as strings. */
+  env?: Record<string, string | number | boolean>;
+  /** The names in `env` to mask. All of them by default. */
+  secrets?: string[];
+  /** Wall time from the start of execution. */
+  timeoutMs?: number;
+  /** The longest wait in the queue. */
+  ttlMs?: number;
+  /** One execution of a workflow. `deadline` is ISO 8601. */
+  workflow?: { id: string; timeoutMs?: number; deadline?: string };
+  /** Makes this run a block for the workflow's later runs. */
+  name?: string;
+  /** The caller's own customer: the unit of fairness and of warm state. */
+  tenant?: string;
+  /** The run may be repeated even after it has called out. */
+  retrySafe?: boolean;
+  /** pip or npm specs, for sandbox runs. */
+  packages?: string[];
+  /** Agent profile: the function's second argument. */
+  context?: Record<string, unknown>;
+  /** Agent profile: what `apis.execute` may call, by name. */
+  apis?: Record<string, { url: string; method?: string; headers?: Record<string, string> }>;
+}
+
+export interface BatchRequest extends RunRequest {
+  /** One run each. An item is laid over the shared `params` and `blocks` by top-level key. */
+  items: Pick<RunRequest, "params" | "blocks">[];
+}
