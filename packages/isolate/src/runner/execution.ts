@@ -71,8 +71,11 @@ export class Execution implements Occupant {
     isolate.occupant = this;
     this.#startedAt = performance.now();
     this.#cpuAtStart = isolate.cpuMs() ?? 0;
-    this.#deadline.set(timeoutMs, () => this.stop(timeoutError(timeoutMs)));
-    this.#takeTurn(isolate.start(this.#job));
+    // Setting up a context is our cost, so a short timeout is not spent on it.
+    const startClock = (): void => {
+      if (this.#state !== "ended") this.#deadline.set(timeoutMs, () => this.stop(timeoutError(timeoutMs)));
+    };
+    this.#takeTurn(isolate.start(this.#job, startClock));
   }
 
   /** Ends the run now. If its function has settled, that outcome stands. */

@@ -115,9 +115,10 @@ export class WarmIsolate {
   }
 
   /** A run's first turn. Each turn resolves when the author's code has nothing more to do for now. */
-  async start({ source, profile, bindings, env, inputs }: EngineJob): Promise<void> {
+  async start({ source, profile, bindings, env, inputs }: EngineJob, ready: () => void): Promise<void> {
     const { context, enter, connecting } = this.prepare();
     if (connecting) await connecting;
+    ready();
     const script = this.#scripts.get(source) ?? (await this.#compile(source));
     enter.applySync(undefined, ["arm", profile, bindings, env, ...inputs]);
     await script.run(context);
