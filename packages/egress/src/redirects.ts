@@ -28,7 +28,9 @@ export async function follow(
 ): Promise<{ response: Response; redirected: boolean }> {
   const maxLength = egress.settings.IVM_MAX_FETCH_URL_LENGTH;
   let url = checkedUrl(request.url, undefined, maxLength);
-  let { method, headers, body } = request;
+  let { method, body } = request;
+  // Authors often count characters. The client counts the bytes itself, and would hang on a length that is too short.
+  let headers = request.headers.filter(([name]) => name.toLowerCase() !== "content-length");
 
   for (let redirects = 0; ; redirects++) {
     const response = await egress.send(url, { method, headers, body, signal });

@@ -85,6 +85,11 @@ test("a chunk is delivered before the body ends, and cancelling closes the conne
   await closed;
 });
 
+test("a wrong content-length is put right", async () => {
+  const code = `${prelude} return (await fetch(home, { method: "POST", body: "é", headers: { "Content-Length": 1 } })).json()`;
+  expect(await result({ code, timeoutMs: 5000 })).toMatchObject({ body: "é", headers: { "content-length": "2" } });
+});
+
 test("credentials follow a redirect within an origin only", async () => {
   const code = `${prelude} const headers = { authorization: "a", cookie: "c", "x-api-key": "k", "x-mine": {{PASS}}, "x-trace": "t" };
     return Promise.all([home, other].map(async (to) => { const echo = await (await fetch(home + "/go?to=" + to, { headers })).json();
