@@ -7,10 +7,17 @@ test("a key with an escape is not taken for one seen before", () => {
   expect(Object.keys(parseJson(String.raw`{"first":1,"\n":2}`) as object)).toEqual(["first", "\n"]);
 });
 
+test("a string may hold millions of escapes", () => {
+  const value = { "\n": '"'.repeat(8e6) };
+  expect(parseJson(JSON.stringify(value))).toEqual(value);
+});
+
 test("any JSON text is read as it was written", () => {
-  const stringUnit = fc.constantFrom('"', "\\", "\n", ":", " ", "1", "#", "__proto__");
+  const stringUnit = fc.constantFrom('"', "\\", "\n", ":", " ", "1", "\uE000", "é", "__proto__");
   const property = fc.property(fc.jsonValue({ stringUnit, maxDepth: 3 }), fc.nat(1), (value, indent) => {
-    expect(JSON.stringify(parseJson(JSON.stringify(value, null, indent)))).toBe(JSON.stringify(value));
+    expect(JSON.stringify(parseJson(JSON.stringify(value, null, indent).replaceAll("é", "\\u00e9")))).toBe(
+      JSON.stringify(value),
+    );
   });
   fc.assert(property, { seed: 2, numRuns: 1000 });
 });

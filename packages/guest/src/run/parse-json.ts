@@ -1,26 +1,46 @@
+import { stringEnd } from "@fnq/protocol/plain";
 import { isObject } from "./json.ts";
-import { isArray, parse } from "./primordials.ts";
+import { isArray, parse, stringify } from "./primordials.ts";
 
 const ESCAPE_IN_KEY = /\\.[^"\\]*"\s*:/;
-const STRING = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?/g;
+const COLON = /\s*:/y;
+/** Starts the stand-in for a key. */
+const MARK = "\uE000";
+
+/** The text with no escape in any key. A key that needs one is added to `keys`, and replaced by its place there. */
+function withPlainKeys(text: string, keys: string[]): string {
+  const spellings = new Map<string, string>();
+  let plain = "";
+  let copiedTo = 0;
+  for (let start = text.indexOf('"'), end = 0; start !== -1; start = text.indexOf('"', end)) {
+    COLON.lastIndex = end = stringEnd(text, start) + 1;
+    const token = COLON.test(text) ? text.slice(start, end) : "";
+    if (!token.includes("\\") && token[1] !== MARK) continue;
+    if (!spellings.has(token)) {
+      const key = parse(token) as string;
+      const needsStandIn = key[0] === MARK || stringify(key).includes("\\");
+      spellings.set(token, `"${needsStandIn ? MARK + (keys.push(key) - 1) : key}"`);
+    }
+    plain += text.slice(copiedTo, start) + spellings.get(token);
+    copiedTo = end;
+  }
+  return plain + text.slice(copiedTo);
+}
 
 /**
  * `JSON.parse`, without a fault of V8 13.6: it guesses a key from objects that it has seen, and checks
  * the guess against the text with its escapes undecoded. After `{"k":1,"\\":2}` it reads the key of
- * `{"k":1,"\n":2}` as a backslash. So text with an escape in a key is parsed with numbers for its keys.
+ * `{"k":1,"\n":2}` as a backslash.
  */
 export function parseJson(text: string): unknown {
   if (!text.includes("\\") || !ESCAPE_IN_KEY.test(text)) return parse(text);
   const keys: string[] = [];
-  const standIns = new Map<string, string>();
-  const numbered = text.replace(STRING, (all, token: string, colon?: string) => {
-    if (!colon) return all;
-    if (!standIns.has(token)) standIns.set(token, `"#${keys.push(parse(token) as string) - 1}":`);
-    return standIns.get(token) ?? all;
-  });
-  return parse(numbered, (_, value: unknown) =>
+  const plain = withPlainKeys(text, keys);
+  if (keys.length === 0) return parse(plain);
+  const realKey = (key: string): string | undefined => (key[0] === MARK ? keys[Number(key.slice(1))] : key);
+  return parse(plain, (_, value: unknown) =>
     isObject(value) && !isArray(value)
-      ? Object.fromEntries(Object.entries(value).map(([key, entry]) => [keys[Number(key.slice(1))], entry]))
+      ? Object.fromEntries(Object.entries(value).map(([key, entry]) => [realKey(key), entry]))
       : value,
   );
 }
