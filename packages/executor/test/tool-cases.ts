@@ -10,6 +10,7 @@ const row = (name: string, code: string, expected: Case[2]): Case => [name, { co
 
 const CASES: Case[] = [
   ...BODY_CASES,
+  ["a param named like an operator", { code: "return (() => {{new}})()", params: { new: 1 } }, gives(1)],
   row(
     "paths",
     "return [{{carttotal.tags[0]}}, {{ Cart Total.tags.0 }}, {{carttotal.no.where}} ?? 0]",
@@ -37,7 +38,11 @@ const CASES: Case[] = [
     "return {{who}}",
     failsWith("unknown_reference", { message: containing(/HOST.*off.*Cart Total/) }),
   ),
-  row("angle brackets are syntax errors", "return <both.n>", failsWith("syntax_error", { column: 8 })),
+  row(
+    "angle brackets are syntax errors",
+    "return <both.n>",
+    failsWith("syntax_error", { column: 8, message: containing("{{block") }),
+  ),
   row(
     "every form of import",
     "import path, { sep as s } from 'node:path'; import * as qs from 'querystring'; const { EventEmitter } = await import('events'); return [path.basename('a/b'), s, qs.escape(' '), typeof EventEmitter]",

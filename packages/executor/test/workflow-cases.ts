@@ -184,6 +184,7 @@ export const BODY_CASES: Case[] = [
 
 export const WORKFLOW_CASES: Case[] = [
   ...BODY_CASES,
+  ["a comparison before a keyword", code("return 1<<order.id> in { true: 0 }"), gives(true)],
   ["a whole block", code("return <Order>"), gives(order)],
   [
     "fields with spaces and other scripts",

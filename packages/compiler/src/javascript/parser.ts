@@ -33,12 +33,12 @@ const SCOPE_FUNCTION = 2;
 const SCOPE_ASYNC = 4;
 
 /** After `>`, these cannot be JavaScript, so the `>` closed a reference. */
-const NOT_AN_OPERAND = /\s*(?:[;,)\]}:?*%&|^]|\.(?!\d)|[=!]=|$)/y;
+const NOT_AN_OPERAND = /\s*(?:[;,)\]}:?*%&|^]|\.(?!\d)|[=!]=|(?:in|instanceof)\b(?!\$)|$)/y;
 /** After `>`, these can be read both ways. */
 const MAYBE_AN_OPERAND = /[ \t]*[-+/[<\r\n]/y;
 const MEMBER_ACCESS = /\s*\??\.(?!\d)/y;
 /** The names that are also a statement with an effect, as in `{{ return x }}` and `{{ i-- }}`. */
-const STATEMENT = /^(?:return|break|continue|throw|debugger|await|yield|delete|void|new|var|let)(?: |$)|--/;
+const STATEMENT = /^(?:return|break|continue|debugger|yield)(?: |$)|^(?:throw|await|delete|void|new|var|let) |--/;
 
 /**
  * In a template, `${{order.total}}` is a dollar sign and a reference. The parser is shown another character

@@ -10,6 +10,11 @@ import { Unit } from "./unit.ts";
 
 const GIVEN_NAMES = ["params", "environmentVariables"];
 const TOO_DEEP = "The code nests too deeply to be compiled.";
+const REFERENCE_FORMS = {
+  workflow: "A reference has the form <block.field[0]>, with no quotes or expressions inside.",
+  tool: "In the tool profile, a reference has the form {{block.field[0]}}.",
+  agent: "An agent function has no references: its inputs are its arguments.",
+};
 
 export function translateJavaScript(code: string, { profile }: Source, references: References): Translation {
   try {
@@ -25,10 +30,12 @@ export function translateJavaScript(code: string, { profile }: Source, reference
   } catch (error) {
     if (!(error instanceof Error) || !["SyntaxError", "RangeError"].includes(error.name)) throw error;
     const tooDeep = error.name === "RangeError" || error.message.startsWith("Not enough stack space");
-    const message = tooDeep ? TOO_DEEP : error.message.replace(/ \(\d+:\d+\)$/, "");
+    const offset = "pos" in error ? Number(error.pos) : 0;
+    const said = error.message.replace(/ \(\d+:\d+\)$/, "");
+    const hint = said === "Unexpected token" && code[offset] === "<" ? `. ${REFERENCE_FORMS[profile]}` : "";
     return {
       engine: "isolate",
-      problems: [{ code: "syntax_error", message, offset: "pos" in error ? Number(error.pos) : 0 }],
+      problems: [{ code: "syntax_error", message: tooDeep ? TOO_DEEP : said + hint, offset }],
     };
   }
 }
