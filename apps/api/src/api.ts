@@ -8,6 +8,8 @@ import { HttpServer } from "./http-server.ts";
 import { OpenRequests } from "./open-requests.ts";
 import { serveCheck } from "./routes/check.ts";
 import { serveEvents } from "./routes/events.ts";
+import { serveExecute } from "./routes/execute.ts";
+import { serveOpenApi } from "./routes/openapi.ts";
 import { servePlayground } from "./routes/playground.ts";
 import { countRequests, type Probes, serveMetrics, serveProbes } from "./routes/probes.ts";
 import { serveRuns } from "./routes/runs.ts";
@@ -50,6 +52,8 @@ export class Api {
     servePlayground(app);
     countRequests(app, registry);
     reportQueueFigures(registry, services.producer, settings);
+    serveOpenApi(app);
+    serveExecute(app, services);
     void app.register(async (keyed) => {
       keyed.addHook("onRequest", (request, _, done) => {
         request.caller = access.caller(request.headers);

@@ -12,7 +12,7 @@ declare module "fastify" {
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
-const LONGEST_WAIT_MS = 2 ** 31 - 1;
+export const LONGEST_WAIT_MS = 2 ** 31 - 1;
 
 export function bodyText({ body }: FastifyRequest): string {
   try {
@@ -43,6 +43,14 @@ export function waitMs(request: FastifyRequest, byDefault: number): number {
   const seconds = /(?:^|[,;])\s*wait\s*=\s*"?(\d+(?:\.\d+)?)/i.exec(String(request.headers.prefer))?.[1];
   if (seconds !== undefined) return Math.min(Number(seconds) * 1000, LONGEST_WAIT_MS);
   return wait === "true" ? Infinity : byDefault;
+}
+
+/** The time, since the epoch, after which an existing executor no longer waits. */
+export function deadlineOf({ headers }: FastifyRequest): number {
+  const text = headers["x-sim-execution-deadline-ms"] as string | undefined;
+  if (!text) return Infinity;
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new Refusal("invalid_request", "X-Sim-Execution-Deadline-Ms must be whole milliseconds since the epoch.");
 }
 
 export function originOf({ caller, headers }: FastifyRequest): Origin {

@@ -2,8 +2,10 @@ import type { CheckResult, Credentials, RunSpec } from "@fnq/protocol/plain";
 import type { Compilation, Source } from "./compilation.ts";
 
 /** What the compiler needs of a run: its code and the names of its inputs. */
-export function sourceOf({ code, language, profile, blockNames, paramNames }: RunSpec, { env }: Credentials): Source {
-  return { code, language, profile, names: { blocks: blockNames, params: paramNames, env: Object.keys(env) } };
+export function sourceOf(spec: RunSpec, { env }: Credentials): Source {
+  const { code, language, profile, blockNames, paramNames, executor } = spec;
+  const names = { blocks: blockNames, params: paramNames, env: Object.keys(env) };
+  return { code, language, profile, bothSyntaxes: executor && true, names };
 }
 
 export function checkResult({ engine, diagnostics, references }: Compilation): CheckResult {

@@ -13,6 +13,8 @@ export interface Source {
   code: string;
   language: Language;
   profile: Profile;
+  /** References of the workflow and the tool profile both work, as existing executors expect. */
+  bothSyntaxes?: boolean;
   /** Without them, references are listed but not judged. */
   names?: Names;
 }

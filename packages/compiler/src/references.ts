@@ -44,9 +44,11 @@ export class References {
   readonly #params: Set<string>;
   readonly #used = { blocks: new Set<string>(), env: new Set<string>() };
 
-  constructor({ profile, names }: Source) {
-    this.#angles = profile === "workflow";
-    this.#braces = ({ workflow: "variables", tool: "anything", agent: "nothing" } as const)[profile];
+  constructor({ profile, bothSyntaxes = false, names }: Source) {
+    this.#angles = bothSyntaxes || profile === "workflow";
+    this.#braces = ({ workflow: "variables", tool: "anything", agent: "nothing" } as const)[
+      bothSyntaxes ? "tool" : profile
+    ];
     this.#names = names;
     this.#blocks = new Map(names?.blocks.map((name) => [blockKey(name), name]));
     this.#env = new Set(names?.env);

@@ -1,3 +1,4 @@
+import { Lines } from "@fnq/compiler";
 import { type Egress, RunNetwork } from "@fnq/egress";
 import type { Settings } from "@fnq/protocol";
 import {
@@ -161,13 +162,15 @@ export class Execution implements RunHost {
       const masked = this.#secrets.mask(text);
       return masked.length > MAX_ERROR_CHARS ? `${masked.slice(0, MAX_ERROR_CHARS).toWellFormed()}…` : masked;
     };
+    const sourceCode = this.#task.spec.executor?.sourceCode;
+    const quoted = (sourceCode && line && new Lines(sourceCode).text(line)) || lineText;
     return {
       code,
       name: name && show(name),
       message: show(message),
       line,
       column,
-      lineText: lineText && show(lineText),
+      lineText: quoted && show(quoted),
       stack: stack && show(stack),
     };
   }

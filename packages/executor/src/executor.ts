@@ -1,4 +1,4 @@
-import { type Compilation, Compiler, diagnosticError, locateError, locatePythonError } from "@fnq/compiler";
+import { type Compilation, Compiler, diagnosticError, locateError, locatePythonError, sourceOf } from "@fnq/compiler";
 import { Egress, type EgressObserver } from "@fnq/egress";
 import { IsolateEngine, type IsolateObserver } from "@fnq/isolate";
 import type { Settings } from "@fnq/protocol";
@@ -103,11 +103,10 @@ export class Executor {
   }
 
   async #compile({ spec, credentials }: Task, stop: Stop): Promise<Compilation | RunError> {
-    const { code, language, profile, timeoutMs, blockNames, paramNames } = spec;
-    const names = { blocks: blockNames, params: paramNames, env: Object.keys(credentials.env) };
+    const { timeoutMs } = spec;
     let signal: AbortSignal | undefined;
     try {
-      return await this.#compiler.compile({ code, language, profile, names }, () => {
+      return await this.#compiler.compile(sourceOf(spec, credentials), () => {
         return (signal = AbortSignal.any([stop.signal, AbortSignal.timeout(Math.max(timeoutMs, MIN_COMPILE_MS))]));
       });
     } catch (error) {

@@ -1,7 +1,7 @@
 import type { Binding, GuestFailure, GuestLimits, ProgramRuntime } from "@fnq/protocol/plain";
 import type { LogSink } from "./console.ts";
 import { describeThrown } from "./format.ts";
-import { bind, parseInputs } from "./inputs.ts";
+import { bind, defineGlobals, parseInputs } from "./inputs.ts";
 import { isObject } from "./json.ts";
 import { parse } from "./primordials.ts";
 import { serialize } from "./result.ts";
@@ -83,6 +83,7 @@ export class GuestRun implements LogSink {
     try {
       const { isAgent, inputs: layers, env, bindings } = this.#job;
       const inputs = parseInputs(layers, env);
+      if (inputs.globals) defineGlobals(inputs.globals);
       const entry = await factory(this.#runtime(bind(parse(bindings) as Binding[], inputs)));
       if (typeof entry !== "function") {
         const message = "The default export must be a function.";

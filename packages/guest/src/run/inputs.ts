@@ -3,17 +3,24 @@ import { parseJson } from "./parse-json.ts";
 import { defineProperty, hasOwn, String, stringify } from "./primordials.ts";
 
 type Values = Record<string, unknown>;
-export type Inputs = Record<Path[0] | "context", Values>;
+export type Inputs = Record<Path[0] | "context", Values> & { globals?: Values };
 
 export function parseInputs(layers: string[], env: string): Inputs {
   const inputs: Partial<Inputs> = {};
   for (const text of layers) {
     const layer = parseJson(text) as Partial<Inputs>;
-    for (const root of ["params", "blocks", "context"] as const) {
+    for (const root of ["params", "blocks", "context", "globals"] as const) {
       if (layer[root]) inputs[root] = inputs[root] ? { ...inputs[root], ...layer[root] } : layer[root];
     }
   }
   return { params: {}, blocks: {}, context: {}, ...inputs, env: parseJson(env) as Values };
+}
+
+/** Throws where the global object is frozen, so that no run goes on without its globals. */
+export function defineGlobals(globals: Values): void {
+  for (const [name, value] of Object.entries(globals)) {
+    defineProperty(globalThis, name, { value, writable: true, enumerable: true, configurable: true });
+  }
 }
 
 /** Follows own keys only, which include `length`, so that a path never reaches a prototype. */

@@ -1,0 +1,69 @@
+import { type ErrorCode, jsonChildren, jsonMembers, type RunError, type Timings } from "@fnq/protocol";
+
+/** How a run ended, as far as executors care. The result is JSON text. */
+export interface Ending {
+  result?: string;
+  error?: RunError;
+  stdout: string;
+  runMs: number;
+}
+
+const STATUS: Record<ErrorCode, number> = {
+  syntax_error: 422,
+  unknown_reference: 422,
+  import_not_allowed: 422,
+  runtime_error: 422,
+  result_not_serializable: 422,
+  result_too_large: 422,
+  memory_limit: 422,
+  timeout: 408,
+  workflow_deadline: 408,
+  cancelled: 499,
+  queue_ttl: 500,
+  sandbox_disabled: 500,
+  sandbox_unavailable: 500,
+  package_install_failed: 500,
+  worker_lost: 500,
+};
+
+export function endingOf(run: string): Ending {
+  const members = jsonMembers(jsonChildren(run));
+  const read = <Value>(name: string): Value => JSON.parse(members.get(name) ?? "null") as Value;
+  return {
+    result: members.get("result"),
+    error: read<RunError | null>("error") ?? undefined,
+    stdout: read("stdout"),
+    runMs: read<Timings>("timings").runMs,
+  };
+}
+
+function sentence({ code, name, message, line, lineText }: RunError, timeoutMs: number): string {
+  if (STATUS[code] === 408) return `Function execution timed out after ${timeoutMs}ms`;
+  if (code === "cancelled") return "Function execution was cancelled";
+  const what = name ? `${name}: ${message}` : message;
+  if (line === undefined) return what;
+  return `Line ${line}${lineText?.trim() ? ` (${lineText.trim().slice(0, 200)})` : ""}: ${what}`;
+}
+
+/** The status and the JSON text that executors read. `secretNames` is left out unless it is given. */
+export function executeAnswer(
+  { result = "null", error, stdout, runMs }: Ending,
+  timeoutMs: number,
+  secretNames: string[] | undefined,
+): [status: number, json: string] {
+  const output = JSON.stringify({ stdout: stdout.replace(/\n$/, ""), executionTime: Math.round(runMs) });
+  const rest = JSON.stringify({
+    success: !error,
+    error: error && sentence(error, timeoutMs),
+    debug: error && {
+      line: error.line,
+      column: error.column,
+      errorType: error.name ?? error.code,
+      lineContent: error.lineText?.trim(),
+      stack: error.stack,
+    },
+    __resolvedSecretNames: secretNames,
+  });
+  const json = `${rest.slice(0, -1)},"output":{"result":${error ? "null" : result},${output.slice(1)}}`;
+  return [error ? STATUS[error.code] : 200, json];
+}
