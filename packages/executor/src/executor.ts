@@ -1,3 +1,4 @@
+import type { ChildProcess } from "node:child_process";
 import { type Compilation, Compiler, diagnosticError, locateError, locatePythonError, sourceOf } from "@fnq/compiler";
 import { Egress, type EgressObserver } from "@fnq/egress";
 import { IsolateEngine, type IsolateObserver } from "@fnq/isolate";
@@ -31,10 +32,11 @@ export class Executor {
   readonly #sandboxes: Sandboxes;
   readonly #unanswered = new Set<Promise<void>>();
 
-  constructor(settings: Settings, observer: ExecutorObserver = {}) {
+  /** `firstRunner` is from `spawnRunner`, for a caller that started one while it was still loading. */
+  constructor(settings: Settings, observer: ExecutorObserver = {}, firstRunner?: ChildProcess) {
     this.#settings = settings;
     this.#egress = new Egress(settings, observer);
-    this.#isolates = new IsolateEngine(settings, observer);
+    this.#isolates = new IsolateEngine(settings, observer, firstRunner);
     this.#sandboxes = new Sandboxes(settings, this.#egress, observer);
   }
 

@@ -1,4 +1,5 @@
 import type { RunRequest } from "@fnq/client";
+import { spawnRunner } from "@fnq/isolate/spawn-runner";
 import type { CheckResult, Run, Stop } from "@fnq/protocol/plain";
 import type { FunctionOptions } from "./options.ts";
 
@@ -14,8 +15,9 @@ export interface Place {
   check(request: RunRequest): Promise<CheckResult>;
 }
 
-export async function placeFor({ url, apiKey }: FunctionOptions): Promise<Place> {
-  return url === undefined
-    ? (await import("./this-process.ts")).thisProcess
-    : new (await import("./server.ts")).Server(url, apiKey);
+/** `needsRunner` starts a runner process now, so that it gets ready while this one loads the rest. */
+export async function placeFor({ url, apiKey }: FunctionOptions, { needsRunner = false } = {}): Promise<Place> {
+  if (url !== undefined) return new (await import("./server.ts")).Server(url, apiKey);
+  const runner = needsRunner ? spawnRunner() : undefined;
+  return new (await import("./this-process.ts")).ThisProcess(runner);
 }

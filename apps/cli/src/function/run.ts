@@ -32,7 +32,7 @@ class Log implements Watcher {
 /** `fnq run`. Resolves to the exit status. */
 export async function run(file: string | undefined, options: FunctionOptions): Promise<number> {
   const request = await readRequest(file, options);
-  const place = await placeFor(options);
+  const place = await placeFor(options, { needsRunner: request.language === "javascript" });
   const stop = new Stop();
   // The handlers stay, as npm passes on a Ctrl-C that this process has already had.
   for (const signal of ["SIGINT", "SIGTERM"]) {

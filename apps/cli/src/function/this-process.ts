@@ -1,10 +1,21 @@
+import type { ChildProcess } from "node:child_process";
 import type { RunRequest } from "@fnq/client";
 import { checkResult, compile, sourceOf } from "@fnq/compiler";
 import { Executor } from "@fnq/executor";
-import { readRunRequest, readSettings, Refusal, type Run, type RunEvent, runJson, StartError } from "@fnq/protocol";
+import {
+  type CheckResult,
+  readRunRequest,
+  readSettings,
+  Refusal,
+  type Run,
+  type RunEvent,
+  runJson,
+  StartError,
+  type Stop,
+} from "@fnq/protocol";
 import { UsageError } from "../usage.ts";
 import { parseExactly } from "./exact-json.ts";
-import type { Place } from "./place.ts";
+import type { Place, Watcher } from "./place.ts";
 
 function orUsageError<Result>(work: () => Result): Result {
   try {
@@ -24,10 +35,16 @@ function accept(request: RunRequest) {
 }
 
 /** A worker's own executor and compiler, with no queue in front. */
-export const thisProcess: Place = {
-  async run(request, watcher, stop) {
+export class ThisProcess implements Place {
+  readonly #runner: ChildProcess | undefined;
+
+  constructor(runner: ChildProcess | undefined) {
+    this.#runner = runner;
+  }
+
+  async run(request: RunRequest, watcher: Watcher, stop: Stop): Promise<Run> {
     const { settings, spec, input, credentials } = accept(request);
-    const executor = orUsageError(() => new Executor(settings));
+    const executor = orUsageError(() => new Executor(settings, {}, this.#runner));
     let attempts = 1;
     // A run that is repeated counts from zero again, and its last log is only in its outcome.
     let shown = 0;
@@ -46,11 +63,11 @@ export const thisProcess: Place = {
     } finally {
       await executor.close();
     }
-  },
+  }
 
-  async check(request) {
+  async check(request: RunRequest): Promise<CheckResult> {
     const { spec, credentials, namesGiven } = accept(request);
     const source = sourceOf(spec, credentials);
     return checkResult(compile(namesGiven ? source : { ...source, names: undefined }));
-  },
-};
+  }
+}

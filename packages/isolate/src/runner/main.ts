@@ -9,13 +9,15 @@ const die = (): void => void process.kill(process.pid, "SIGKILL");
 const send = coalesce<FromRunner>((messages) =>
   process.send?.(messages, undefined, undefined, (error) => error && die()),
 );
-const runner = new Runner(JSON.parse(process.argv[2] ?? "") as RunnerConfig, send, () => {
-  process.send?.([{ type: "out-of-memory" } satisfies FromRunner], undefined, undefined, die);
-});
 
-process.on("message", (messages: ToRunner[]) => messages.forEach((message) => runner.receive(message)));
+process.once("message", (config: RunnerConfig) => {
+  const runner = new Runner(config, send, () => {
+    process.send?.([{ type: "out-of-memory" } satisfies FromRunner], undefined, undefined, die);
+  });
+  process.on("message", (messages: ToRunner[]) => messages.forEach((message) => runner.receive(message)));
+  send({ type: "ready" });
+});
 process.on("disconnect", die);
 // A service manager may signal every process. It is the worker that decides when its runners end.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});
 if (!process.connected) die();
-send({ type: "ready" });

@@ -1,3 +1,4 @@
+import type { ChildProcess } from "node:child_process";
 import {
   type EngineJob,
   type EngineResult,
@@ -22,9 +23,9 @@ export class IsolateEngine {
   readonly #suspects = pLimit(SUSPECTS_AT_ONCE);
   #closed = false;
 
-  constructor(settings: IsolateSettings, observer: IsolateObserver = {}) {
+  constructor(settings: IsolateSettings, observer: IsolateObserver = {}, firstRunner?: ChildProcess) {
     this.#settings = settings;
-    this.#pool = new RunnerPool(settings, observer);
+    this.#pool = new RunnerPool(settings, observer, firstRunner);
   }
 
   keepWarm(): Promise<void> {

@@ -1,3 +1,4 @@
+import type { ChildProcess } from "node:child_process";
 import { StartError } from "@fnq/protocol/plain";
 import { LRUCache } from "lru-cache";
 import type { RunnerConfig } from "../messages.ts";
@@ -28,7 +29,7 @@ export class RunnerPool implements RunnerListener {
   #maintenance: NodeJS.Timeout | undefined;
   #lastEnd: RunnerEnd | undefined;
 
-  constructor(settings: IsolateSettings, observer: IsolateObserver) {
+  constructor(settings: IsolateSettings, observer: IsolateObserver, firstRunner?: ChildProcess) {
     this.#size = settings.RUNNER_PROCESSES;
     this.#observer = observer;
     this.#config = {
@@ -40,6 +41,7 @@ export class RunnerPool implements RunnerListener {
         jsonDepth: settings.MAX_JSON_DEPTH,
       },
     };
+    if (firstRunner?.connected) this.#spare = this.#spawn(firstRunner);
   }
 
   /** Starts the runners and keeps them started. Without this, one starts when a run needs it. */
@@ -117,8 +119,8 @@ export class RunnerPool implements RunnerListener {
     return runner;
   }
 
-  #spawn(): RunnerProcess {
-    const runner = new RunnerProcess(this.#config, this);
+  #spawn(child?: ChildProcess): RunnerProcess {
+    const runner = new RunnerProcess(this.#config, this, child);
     this.#all.add(runner);
     return runner;
   }

@@ -1,21 +1,9 @@
-import { type ChildProcess, fork } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import type { ChildProcess } from "node:child_process";
 import { coalesce, type EngineJob, type EngineResult, type RunHost } from "@fnq/protocol/plain";
 import { errorReply, type FromRunner, HEARTBEAT_MS, type RunnerConfig, type ToRunner } from "../messages.ts";
 import type { RunnerEnd } from "./options.ts";
+import { spawnRunner } from "./spawn-runner.ts";
 
-const ENTRY = fileURLToPath(new URL("../runner/main.ts", import.meta.url));
-const NODE_FLAGS = [
-  // isolated-vm needs this.
-  "--no-node-snapshot",
-  // Contexts die young and cores are few, so helper threads cost more than they save. Incremental
-  // marking must stay on: without it a heap reaches four times its limit before the addon looks.
-  "--single-threaded-gc",
-  // Enough to see past the guest's own frames to the author's.
-  "--stack-trace-limit=30",
-];
-/** Nothing of the worker's environment. */
-const ENVIRONMENT = { TZ: "UTC", UV_THREADPOOL_SIZE: "16" };
 /** Counted in the worker's own ticks, so that a worker that was paused does not blame its runners. */
 const SILENT_TICKS = 5000 / HEARTBEAT_MS;
 const FATAL_OUT_OF_MEMORY = /out of memory|invalid size|invalid (?:array|table) (?:length|size)|bad_alloc/i;
@@ -56,17 +44,10 @@ export class RunnerProcess {
   #cause: RunnerEnd["cause"] | "dismissed" | undefined;
   #idleSince = performance.now();
 
-  constructor(config: RunnerConfig, listener: RunnerListener) {
+  constructor(config: RunnerConfig, listener: RunnerListener, child = spawnRunner()) {
     this.#listener = listener;
-    this.#child = fork(ENTRY, [JSON.stringify(config)], {
-      execArgv: NODE_FLAGS,
-      env: ENVIRONMENT,
-      cwd: "/",
-      serialization: "advanced",
-      stdio: ["ignore", "ignore", "pipe", "ipc"],
-      // Ctrl-C is for the worker, which drains first. A runner ends when its channel closes.
-      detached: true,
-    });
+    this.#child = child;
+    child.send(config, () => {});
     this.#child.stderr?.on(
       "data",
       (chunk: Buffer) => (this.#stderr = (this.#stderr + chunk.toString()).slice(0, 2000)),

@@ -1,0 +1,29 @@
+// This loads no library, so that a command can start a runner before it loads anything else.
+import { type ChildProcess, fork } from "node:child_process";
+import { fileURLToPath } from "node:url";
+
+const ENTRY = fileURLToPath(new URL("../runner/main.ts", import.meta.url));
+const NODE_FLAGS = [
+  // isolated-vm needs this.
+  "--no-node-snapshot",
+  // Contexts die young and cores are few, so helper threads cost more than they save. Incremental
+  // marking must stay on: without it a heap reaches four times its limit before the addon looks.
+  "--single-threaded-gc",
+  // Enough to see past the guest's own frames to the author's.
+  "--stack-trace-limit=30",
+];
+/** Nothing of the worker's environment. */
+const ENVIRONMENT = { TZ: "UTC", UV_THREADPOOL_SIZE: "16" };
+
+/** Starts a runner process, which then waits to be sent its config. */
+export function spawnRunner(): ChildProcess {
+  return fork(ENTRY, [], {
+    execArgv: NODE_FLAGS,
+    env: ENVIRONMENT,
+    cwd: "/",
+    serialization: "advanced",
+    stdio: ["ignore", "ignore", "pipe", "ipc"],
+    // Ctrl-C is for the worker, which drains first. A runner ends when its channel closes.
+    detached: true,
+  });
+}
