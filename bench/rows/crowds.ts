@@ -1,0 +1,80 @@
+// Many runs at once, and what they cost Redis.
+import { drive } from "../load.ts";
+import { describe, redisFigures, type Result, type Row, withPeakMb } from "../stage.ts";
+import { bodies, request, SMALL, TRANSFORM } from "../workloads.ts";
+
+const waiting: Row = async (stage) => {
+  const host = await stage.upstream(1000);
+  const { url, pid } = await stage.fnq({ EGRESS_ALLOWLIST: host });
+  const wave = () =>
+    drive({
+      url,
+      callers: 500,
+      requests: 500,
+      body: bodies({ code: `return (await fetch("http://${host}/")).json()` }),
+    });
+  await wave();
+  await wave();
+  const [{ perSecond }, peakMb] = await withPeakMb(pid, wave(), 1000);
+  const label = "500 runs that each wait 1 s";
+  return [
+    {
+      label: `${label}: all done in`,
+      value: 500_000 / perSecond,
+      unit: "ms",
+      target: { atMost: 2000 },
+      detail: "third wave",
+    },
+    {
+      label: `${label}: memory`,
+      value: peakMb,
+      unit: "MB",
+      target: { atMost: 1536 },
+      detail: "all processes, with Redis",
+    },
+  ];
+};
+
+const neighbour: Row = async (stage) => {
+  const { url } = await stage.fnq();
+  const burn = bodies({ tenant: "loud", code: "let x = 0; for (let i = 0; i < 1e8; i++) x ^= i; return x" });
+  const quiet = (seconds: number) =>
+    drive({ url, callers: 1, seconds, body: bodies(request(TRANSFORM, SMALL, { tenant: "quiet" })) });
+  const loud = drive({ url, callers: 64, body: burn, seconds: 12 });
+  await quiet(2);
+  const figures = await quiet(10);
+  const detail = `${describe(figures)}; the other, with 64 callers, ${describe(await loud)}`;
+  return {
+    label: "A quiet tenant's p99 beside one that burns CPU",
+    value: figures.p99Ms,
+    unit: "ms",
+    target: { atMost: 50 },
+    detail,
+  };
+};
+
+const redis: Row = async (stage) => {
+  const fnq = await stage.fnq();
+  const read = () =>
+    redisFigures(fnq.redis, "used_cpu_user", "used_cpu_sys", "total_commands_processed", "used_memory");
+  const results: Result[] = [];
+  for (const callers of [1, 256]) {
+    const load = { url: fnq.url, callers, body: bodies(request(TRANSFORM)), seconds: 5 };
+    await drive({ ...load, seconds: 2 });
+    const before = await read();
+    const { requests } = await drive(load);
+    const [user = 0, system = 0, commands = 0, bytes = 0] = (await read()).map(
+      (now, index) => (now - (before[index] ?? 0)) / requests,
+    );
+    const detail = `${commands.toFixed(1)} commands, those inside scripts too; ${bytes.toFixed(0)} bytes kept`;
+    results.push({
+      label: `Redis CPU for a run, ${callers} at a time`,
+      value: (user + system) * 1e6,
+      unit: "µs",
+      detail,
+    });
+  }
+  return results;
+};
+
+export const crowds: Record<string, Row> = { waiting, neighbour, redis };

@@ -1,0 +1,65 @@
+// Each way in, on a small and a large input, beside plain POST /v1/runs.
+import { execFile } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { Fnq, type RunRequest } from "../../packages/client/src/index.ts";
+import { ROOT } from "../../test/harness/fnq.ts";
+import { drive, type Figures, repeat } from "../load.ts";
+import { compare, describe, type Result, ROUND_SECONDS, type Row } from "../stage.ts";
+import { bodies, LARGE, orders, request, SMALL, TRANSFORM } from "../workloads.ts";
+
+const run = promisify(execFile);
+const INSTALLED_CLI = join(ROOT, "dist/lib/fnq.cjs");
+const buildPackage = (): Promise<unknown> => run(process.execPath, [join(ROOT, "scripts/package.ts")]);
+
+const interfaces: Row = async (stage) => {
+  const [{ url }] = await Promise.all([stage.fnq(), buildPackage()]);
+  const client = new Fnq({ url });
+  const [code, params] = [join(stage.tempDir(), "function.js"), join(stage.tempDir(), "params.json")];
+  writeFileSync(code, TRANSFORM);
+
+  const results: Result[] = [];
+  for (const [size, count] of Object.entries({ small: SMALL, "1 MB": LARGE })) {
+    const fields = request(TRANSFORM, count) as RunRequest;
+    const batch = bodies({ code: TRANSFORM, items: [{ params: fields.params }] });
+    writeFileSync(params, JSON.stringify({ orders: orders(count) }));
+    const stream = async (): Promise<unknown> => Array.fromAsync(client.stream((await client.submit(fields)).id));
+    const ways: Record<string, (seconds: number) => Promise<Figures>> = {
+      HTTP: (seconds) => drive({ url, callers: 1, body: bodies(fields), seconds }),
+      "executor route": (seconds) =>
+        drive({ url, path: "/api/function/execute", callers: 1, body: bodies(fields), seconds }),
+      "batch of one": (seconds) => drive({ url, path: "/v1/batches", callers: 1, body: batch, seconds }),
+      client: (seconds) => repeat([() => client.result(fields)], { seconds }),
+      "client, with events": (seconds) => repeat([stream], { seconds }),
+      check: (seconds) => repeat([() => client.check(fields)], { seconds }),
+      "fnq run": (seconds) =>
+        repeat([() => run(process.execPath, [INSTALLED_CLI, "run", code, "--params", params])], { seconds }),
+    };
+    for (const [way, side] of Object.entries(ways)) {
+      await side(1);
+      const figures = await side(ROUND_SECONDS);
+      results.push({
+        label: `Median by ${way}, ${size} input`,
+        value: figures.p50Ms,
+        unit: "ms",
+        detail: describe(figures),
+      });
+    }
+  }
+  return results;
+};
+
+const cli: Row = async (stage) => {
+  await buildPackage();
+  const file = join(stage.tempDir(), "function.js");
+  writeFileSync(file, "return 1 + 1");
+  const node =
+    (...args: string[]) =>
+    (seconds: number) =>
+      repeat([() => run(process.execPath, args)], { seconds });
+  const figures = await compare(node("-e", "0"), node(INSTALLED_CLI, "run", file), "latency");
+  return { label: "Time of fnq run, against node -e 0", ...figures, unit: "x", target: { atMost: 4 } };
+};
+
+export const waysIn: Record<string, Row> = { interfaces, cli };

@@ -1,0 +1,96 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { Redis } from "ioredis";
+import { type Env, type FnqProcess, startFnq } from "../test/harness/fnq.ts";
+import { Cleanup, descendantsOf, processTable } from "../test/harness/processes.ts";
+import type { Figures } from "./load.ts";
+
+/** One figure of the report. */
+export interface Result {
+  label: string;
+  value: number;
+  unit: "x" | "ms" | "MB" | "µs" | "";
+  target?: { atLeast: number } | { atMost: number };
+  detail: string;
+  /** It says how many times better than the baseline fnq is, and belongs in the chart. */
+  againstBaseline?: boolean;
+}
+
+export type Row = (stage: Stage) => Promise<Result | Result[]>;
+export type Side = (seconds: number) => Promise<Figures>;
+
+export const ROUND_SECONDS = 3;
+
+export const describe = ({ perSecond, p50Ms }: Figures): string =>
+  `${perSecond.toFixed(0)}/s, median ${p50Ms.toFixed(2)} ms`;
+
+/** Times two sides in turn: a round to warm up, then the median of three by their ratio. */
+export async function compare(
+  ours: Side,
+  theirs: Side,
+  by: "rate" | "latency" = "rate",
+): Promise<{ value: number; detail: string }> {
+  const rounds = [];
+  for (let round = 0; round < 4; round++) {
+    const [other, own] = [await theirs(ROUND_SECONDS), await ours(ROUND_SECONDS)];
+    const value = by === "rate" ? own.perSecond / other.perSecond : other.p50Ms / own.p50Ms;
+    rounds.push({ value, detail: `${describe(own)}; against ${describe(other)}` });
+  }
+  return rounds.slice(1).sort((a, b) => a.value - b.value)[1] ?? { value: NaN, detail: "" };
+}
+
+/** The processes that one row needs. Each row gets new ones, with default settings. */
+export class Stage extends Cleanup {
+  /** `fnq dev`, and its Redis. */
+  async fnq(env: Env = {}): Promise<FnqProcess & { redis: Redis }> {
+    const DATA_DIR = this.tempDir();
+    const fnq = await startFnq(this, "dev", { DATA_DIR, ...env });
+    const redis = new Redis({ path: join(DATA_DIR, "redis.sock") });
+    this.add(() => {
+      redis.disconnect();
+      return fnq.stop();
+    });
+    return Object.assign(fnq, { redis });
+  }
+
+  async baseline(): Promise<string> {
+    const child = fork(join(import.meta.dirname, "baseline.ts"));
+    this.add(() => child.disconnect());
+    const [port] = (await once(child, "message")) as [number];
+    return `http://127.0.0.1:${port}`;
+  }
+
+  /** A loopback server that answers after `delayMs`. Resolves to its host and port. */
+  async upstream(delayMs = 0): Promise<string> {
+    const server = createServer((_, response) => {
+      const answer = (): unknown => response.end('{"ok":true}');
+      if (delayMs > 0) setTimeout(answer, delayMs);
+      else answer();
+    });
+    await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }), "listening");
+    this.add(() => server.close().closeAllConnections());
+    return `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  }
+}
+
+/** The resident memory of a process and all that it started. */
+export function residentMb(pid: number): number {
+  const table = processTable();
+  const family = [...table.filter((row) => row.pid === pid), ...descendantsOf(pid, table)];
+  return family.reduce((sum, { rssBytes }) => sum + rssBytes, 0) / 2 ** 20;
+}
+
+export async function withPeakMb<Value>(pid: number, work: Promise<Value>, everyMs = 500): Promise<[Value, number]> {
+  let peak = 0;
+  const timer = setInterval(() => (peak = Math.max(peak, residentMb(pid))), everyMs);
+  const value = await work.finally(() => clearInterval(timer));
+  return [value, Math.max(peak, residentMb(pid))];
+}
+
+export async function redisFigures(redis: Redis, ...names: string[]): Promise<number[]> {
+  const info = await redis.info();
+  return names.map((name) => Number(new RegExp(`^${name}:(.*)$`, "m").exec(info)?.[1]));
+}
