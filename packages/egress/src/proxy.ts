@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from "node:http";
-import { connect, type LookupFunction, type Socket } from "node:net";
+import { connect, isIP, type LookupFunction, type Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
+import { connect as secure } from "node:tls";
 import type { Egress } from "./egress.ts";
 import { EgressDenied } from "./policy.ts";
 
@@ -9,6 +10,8 @@ import { EgressDenied } from "./policy.ts";
 const MAX_CONNECTIONS = 512;
 const AUTHORITY = /^(.+):(\d{1,5})$/;
 const HOP_HEADERS = /^(?:connection|keep-alive|proxy-.*|upgrade)$/i;
+
+const withoutBrackets = (hostname: string): string => hostname.replace(/^\[(.*)\]$/, "$1");
 
 /** Clients show the reason phrase and little else, so it carries the cause. */
 function refusal(error: unknown): { status: number; reason: string } {
@@ -64,10 +67,14 @@ export class EgressProxy {
     const addresses = await this.#egress.resolve(hostname, port);
     if (client.destroyed) throw new Error("The client has gone.");
     const lookup: LookupFunction = (_name, _options, found) => found(null, addresses);
-    const host = hostname.replace(/^\[(.*)\]$/, "$1");
+    const host = withoutBrackets(hostname);
     const upstream = connect({ host, port, lookup, autoSelectFamily: true, noDelay: true });
     client.once("close", () => upstream.destroy(upstream.connecting ? new Error("The client has gone.") : undefined));
-    await once(upstream, "connect");
+    // Whoever uses it learns of an error by its closing.
+    await once(
+      upstream.on("error", () => {}),
+      "connect",
+    );
     return upstream;
   }
 
@@ -84,8 +91,12 @@ export class EgressProxy {
 
   async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = URL.parse(incoming.url ?? "");
-    if (url?.protocol !== "http:") throw new EgressDenied("The proxy takes an absolute http URL, or CONNECT.");
-    const upstream = await this.#connect(url.hostname, Number(url.port || 80), response);
+    // Some clients, such as axios, leave TLS to their proxy.
+    const isSecure = url?.protocol === "https:";
+    if (!isSecure && url?.protocol !== "http:") throw new EgressDenied("The proxy takes an absolute URL, or CONNECT.");
+    const socket = await this.#connect(url.hostname, Number(url.port || (isSecure ? 443 : 80)), response);
+    const host = withoutBrackets(url.hostname);
+    const upstream = isSecure ? secure({ socket, host, servername: isIP(host) ? undefined : host }) : socket;
     const headers = endToEnd(incoming.rawHeaders).filter(([name]) => name.toLowerCase() !== "host");
     const outgoing = request({
       createConnection: () => upstream,

@@ -49,7 +49,7 @@ export async function startE2bServer(
   { account, startTimeoutMs, signal }: { account: E2bAccount; startTimeoutMs: number; signal: AbortSignal },
 ): Promise<E2bServer> {
   const session = new Session(config, startTimeoutMs);
-  const prepare = config.writable ? `mkdir -p ${config.writable} && ` : "";
+  const prepare = `mkdir -p ${config.writable ?? ROOT} && chmod a+rx ${ROOT} && chmod -R a+rX ${ROOT}/programs && `;
   const command = await machine.commands.run(`${prepare}exec python3 -I -u -X utf8 ${ROOT}/programs`, {
     background: true,
     user: "root",

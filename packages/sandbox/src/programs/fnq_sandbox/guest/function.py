@@ -18,7 +18,7 @@ from . import channel, failure, inputs, program, result
 
 # Slow to import, and in many functions.
 _ALWAYS_LOADED = ("urllib.request", "encodings.idna", "random", "hashlib", "base64")
-_REHEARSAL = {"source": "import json\nx = [_fnq0.r0]\nreturn {'x': x}", "runtime": "_fnq0", "env": {}, "executor": False}
+_REHEARSAL = {"source": "x = 1\nreturn [x]", "runtime": "_fnq0", "bindings": [], "env": {}, "executor": False}
 _set_most_digits = getattr(sys, "set_int_max_str_digits", lambda digits: None)
 _getpid = os.getpid
 
@@ -36,7 +36,7 @@ def prepare(config: dict) -> Callable[[], None]:
         # The later default imports the main module's file, and a function has none.
         importlib.import_module("multiprocessing").set_start_method("fork")
     # Python builds its AST classes on first use.
-    _execute(_REHEARSAL | {"bindings": [{"value": ["params"]}]}, [b"{}"], config["limits"])
+    _execute(_REHEARSAL, [b"{}"], config["limits"])
 
     packages = config["packages"]
     if config["preload"]:
@@ -57,14 +57,15 @@ def _add_packages(folder: str) -> None:
 
 
 def _main(limits: dict, packages: str | None) -> None:
-    if packages:
-        _add_packages(packages)
-    sys.path.insert(0, os.getcwd())
     # The `random` module seeds itself again after a fork.
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     pid = _getpid()
     header, *layers = channel.receive_job()
+    # Not sooner, as a cell is watched only once it has its job.
+    if packages:
+        _add_packages(packages)
+    sys.path.insert(0, os.getcwd())
     verdict = _execute(json.loads(header), layers, limits)
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
@@ -90,11 +91,11 @@ def _main_module(job: dict, layers: list[bytes]) -> dict:
 
 def _execute(job: dict, layers: list[bytes], limits: dict) -> dict[str, bytes]:
     source = job["source"].replace("\r\n", "\n").replace("\r", "\n")
+    linecache.cache[program.FILE] = (len(source), None, [f"{line}\n" for line in source.split("\n")], program.FILE)
     try:
         code = program.compile_body(source, job["runtime"])
     except Exception as error:
         return {"error": failure.of_compilation(error, source)}
-    linecache.cache[program.FILE] = (len(source), None, [f"{line}\n" for line in source.split("\n")], program.FILE)
 
     namespace = {}
     try:

@@ -7,7 +7,7 @@ import socket
 
 from . import linux
 
-HOME = "/tmp/work"
+HOME = "/tmp/function-home"
 CHANNEL = 3
 _PROXY_PORT = 3128
 _MIB = 1024 * 1024
@@ -23,15 +23,26 @@ def environment(config: dict) -> dict[str, str]:
         proxy = f"http://127.0.0.1:{_PROXY_PORT}"
         variables |= dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy)
         variables["NODE_USE_ENV_PROXY"] = "1"
+        # Or Node would send to the proxy, again, what a library such as axios has addressed to it.
+        variables["no_proxy"] = f"127.0.0.1:{_PROXY_PORT}"
     return variables | {"PATH": os.environ.get("PATH", os.defpath)} | config["environment"]
 
 
-def _mount_scratch(disk_mb: int) -> None:
+def folders_in_tmp() -> list[str]:
+    """They are read-only, and a run must still see them: Python or Node may be installed there."""
+    return [entry.path for entry in os.scandir("/tmp") if entry.is_dir(follow_symlinks=False)]
+
+
+def _mount_scratch(disk_mb: int, kept: list[str]) -> None:
+    covered = {path: os.open(path, os.O_PATH) for path in kept}
     closed = linux.NO_SUID | linux.NO_DEVICES
     linux.mount(b"proc", b"/proc", b"proc", closed | linux.NO_EXEC, None)
     linux.mount(b"devpts", b"/dev/pts", b"devpts", linux.NO_SUID | linux.NO_EXEC, b"ptmxmode=0666")
     # Empty files take memory too.
     linux.mount(b"tmpfs", b"/tmp", b"tmpfs", closed, b"size=%dm,nr_inodes=%d" % (disk_mb, disk_mb * 256))
+    for path, folder in covered.items():
+        os.mkdir(path)
+        linux.mount(b"/proc/self/fd/%d" % folder, os.fsencode(path), None, linux.BIND | linux.RECURSIVE, None)
     os.mkdir(HOME)
     os.mkdir("/tmp/.shm")
     linux.mount(b"/tmp/.shm", b"/dev/shm", None, linux.BIND, None)
@@ -53,12 +64,12 @@ def _limit(kind: int, most: int) -> None:
     resource.setrlimit(kind, (most, most))
 
 
-def confine(config: dict, control: socket.socket, cell_id: int) -> None:
+def confine(config: dict, control: socket.socket, cell_id: int, kept: list[str]) -> None:
     """Hands the router its ends of the cell. Afterwards only stdio and `CHANNEL` are open."""
     limits = config["limits"]
     os.setsid()
     linux.unshare(linux.NEW_MOUNTS | (linux.NEW_NETWORK if config["proxySocket"] else 0))
-    _mount_scratch(limits["diskMb"])
+    _mount_scratch(limits["diskMb"], kept)
     listeners = [_listen_for_proxy()] if config["proxySocket"] else []
     linux.write("/proc/self/oom_score_adj", b"1000")
 

@@ -44,6 +44,7 @@ class ForkServer:
         self._config = config
         self._control = control
         self._own_pids = os.open("/proc/self/ns/pid", os.O_RDONLY)
+        self._kept = cell.folders_in_tmp()
         self._guest = _load_guest(config)
         self._cells: dict[int, tuple[linux.IdleProcess, int]] = {}
         self._dying: dict[int, linux.IdleProcess | None] = {}
@@ -84,7 +85,7 @@ class ForkServer:
     def _become_guest(self, cell_id: int) -> None:
         try:
             try:
-                cell.confine(self._config, self._control, cell_id)
+                cell.confine(self._config, self._control, cell_id, self._kept)
             except OSError as error:
                 self._report_failure(cell_id, error)
             else:

@@ -1,0 +1,11 @@
+// Starts a Python run that sleeps, and prints a line once it has.
+import { readRunRequest, readSettings, Stop } from "@fnq/protocol";
+import { Executor } from "../../executor/src/index.ts";
+
+const settings = readSettings({ LOCAL_SANDBOX_ENABLED: "true", EGRESS_ALLOWLIST: "" });
+const request = { language: "python", code: "import os, time\nos.fork()\ntime.sleep(600)" };
+const { spec, credentials } = readRunRequest(JSON.stringify(request), settings);
+await new Executor(settings).execute(
+  { tenant: "", spec, inputs: [], credentials },
+  { stop: new Stop(), started: () => console.log("started") },
+);
