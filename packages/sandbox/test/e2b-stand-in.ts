@@ -164,7 +164,11 @@ export class E2bStandIn {
   }
 
   /** As in E2B, the command has the machine's network and a disk that it can write to. */
-  async #start(machine: Machine, { process }: { process: { cmd: string; args: string[] } }, response: ServerResponse) {
+  async #start(
+    machine: Machine,
+    { process: asked }: { process: { cmd: string; args: string[] } },
+    response: ServerResponse,
+  ) {
     const tools = await (this.#tools ??= findToolchain(process.env.LOCAL_SANDBOX_PYTHON));
     const { mounts, links } = systemOf(tools);
     const args = [
@@ -175,7 +179,7 @@ export class E2bStandIn {
       ]),
       [...mountArguments(mounts), ...links, "--bind", join(this.#folder, machine.id), ROOT],
       ["--bind", "/proc", "/proc", "--dev", "/dev", "--perms", "1777", "--dir", "/tmp"],
-      ["--perms", "1777", "--dir", "/var/tmp", "--die-with-parent", "--", process.cmd, ...process.args],
+      ["--perms", "1777", "--dir", "/var/tmp", "--die-with-parent", "--", asked.cmd, ...asked.args],
     ].flat();
     const command = spawn(tools.bubblewrap, args, { env: { PATH: SANDBOX_PATH }, cwd: "/" });
     const send = (event: object): void => void (machine.alive && response.write(envelope({ event })));
