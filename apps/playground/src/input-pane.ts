@@ -17,7 +17,7 @@ export class InputPane {
     this.#view = new EditorView({
       parent: find(".editor", this.#element),
       doc: text,
-      extensions: [common(INPUT_TITLES[name]), editing(onChange), json(), placeholder("{}")],
+      extensions: [common(INPUT_TITLES[name]), editing(onChange), json(), EditorView.lineWrapping, placeholder("{}")],
     });
   }
 

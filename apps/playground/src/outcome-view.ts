@@ -85,7 +85,9 @@ export class OutcomeView {
     );
 
     // The finished run is the record. The events fall short of it, or differ when the run was repeated.
-    if (stdout !== this.#streamed.stdout || !stdout) this.#logs.show(stdout, "Nothing was printed.");
+    if (stdout && stdout.startsWith(this.#streamed.stdout))
+      this.#logs.append(stdout.slice(this.#streamed.stdout.length));
+    else this.#logs.show(stdout, "Nothing was printed.");
     for (const value of yielded.slice(this.#streamed.yields)) this.addYield(value);
 
     if (error) this.#showError(error);

@@ -69,7 +69,8 @@ export class CodeEditor {
       const token = TOKEN.exec(state.sliceDoc(from, state.doc.lineAt(from).to))?.[0] ?? "";
       return { from, to: from + token.length, message, severity: "error" as const };
     });
-    this.#view.dispatch(setDiagnostics(state, ranges));
+    // The list of problems takes its room from the editor, and must not cover the line being typed.
+    this.#view.dispatch(setDiagnostics(state, ranges), { scrollIntoView: this.#view.hasFocus && ranges.length > 0 });
   }
 
   markFailure(place: Place | undefined): void {

@@ -19,7 +19,7 @@ const PATH = String.raw`[\p{L}\p{M}\p{N}_][\p{L}\p{M}\p{N}_.\[\] \-]*`;
 const OPENER = String.raw`((?<![\p{L}\p{N}_$)\]])<|\{\{)(?:(?<=\{) *)?`;
 const UNFINISHED = new RegExp(`${OPENER}(${PATH})?$`, "u");
 const FINISHED = new RegExp(String.raw`${OPENER}(${PATH})(?:>|\}\})`, "gu");
-const REST = new RegExp(String.raw`^(?:[.\[]?${PATH}| *)(>|\}\})`, "u");
+const REST = new RegExp(String.raw`^(?:[.\[]?${PATH}| *)((?<! )>|\}\})`, "u");
 const LOOK_AROUND = 300;
 
 const rootOf = (path: string): string => blockKey(path.split(/[.[]/, 1)[0] ?? "");

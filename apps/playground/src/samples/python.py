@@ -1,4 +1,4 @@
-# A function body, run in a sandbox: return and await work at the top level.
+# A function body: return and await work at the top level.
 import statistics
 
 samples = <probe.latenciesMs>

@@ -12,20 +12,18 @@ export const SAMPLES = {
     code: workflow,
     inputs: {
       params: `{ "reviewAbove": 500 }`,
-      blocks: `{
-  "shop": {
-    "currency": "EUR",
-    "orders": [
-      { "id": "A-17", "status": "paid",
-        "region": "north", "total": 120 },
-      { "id": "A-18", "status": "open",
-        "region": "south", "total": 75 },
-      { "id": "A-19", "status": "paid",
-        "region": "south", "total": 840 }
-    ]
-  }
-}`,
-      env: `{\n  "REPORT_TOKEN": "not-a-secret"\n}`,
+      blocks: `{ "shop": {
+  "currency": "EUR",
+  "orders": [
+    { "id": "A-17", "paid": true,
+      "region": "north", "total": 120 },
+    { "id": "A-18", "paid": false,
+      "region": "south", "total": 75 },
+    { "id": "A-19", "paid": true,
+      "region": "south", "total": 840 }
+  ]
+} }`,
+      env: `{\n  "TOKEN": "not-a-secret"\n}`,
     },
   },
   Tool: {
@@ -35,7 +33,7 @@ export const SAMPLES = {
     inputs: {
       params: `{ "event": "invoice.paid" }`,
       blocks: `{\n  "billing": {\n    "invoice": { "id": 2041, "total": 99 }\n  }\n}`,
-      env: `{\n  "SIGNING_KEY": "not-a-secret"\n}`,
+      env: `{\n  "HMAC_KEY": "not-a-secret"\n}`,
     },
   },
   Agent: {

@@ -1,6 +1,6 @@
 // References stand for values: they need no quotes.
 const orders = <shop.orders>;
-const paid = orders.filter((order) => order.status === "paid");
+const paid = orders.filter((order) => order.paid);
 console.log("%d of %d orders are paid", paid.length, orders.length);
 
 const revenue = {};
@@ -10,6 +10,6 @@ for (const { id, region, total } of paid) {
 }
 
 // Variables are masked in logs.
-console.log("Reporting with", {{REPORT_TOKEN}});
+console.log("Reporting with", {{TOKEN}});
 
 return { currency: <shop.currency>, revenue };

@@ -1,0 +1,99 @@
+import { expect, test } from "vitest";
+import type { PlaygroundPage } from "./playground-page.ts";
+import { Suite } from "./suite.ts";
+
+const suite = new Suite();
+
+test("the check underlines a problem, and an input that solves it clears it", async () => {
+  const playground = await suite.open();
+  await playground.write("Code", "const a = 1;\nreturn a + <stock.count>;");
+  await playground.shows("#problems", /Line 2.*unknown block/);
+  expect((await playground.page.locator(".cm-lintRange-error").allTextContents()).join("")).toBe("<stock.count>");
+
+  await playground.write("Blocks", '{"Stock": {"count": 2}}');
+  await playground.shows("#verdict", "No problems");
+  expect(await playground.page.locator(".cm-lintRange-error").count()).toBe(0);
+  expect(await playground.text(".reference")).toBe("<stock.count>");
+  expect(await playground.page.locator(".tok-keyword").allTextContents()).toEqual(["const", "return"]);
+});
+
+async function pick(playground: PlaygroundPage, typed: string, label: string): Promise<void> {
+  await playground.page.keyboard.type(typed);
+  await playground.page.getByRole("option").filter({ hasText: label }).first().click();
+}
+
+test("references complete from the inputs, with one closing bracket", async () => {
+  const playground = await suite.open();
+  await playground.write("Code", "return [");
+  await pick(playground, "<shop.orders[0].reg", "shop.orders[0].region");
+  await pick(playground, ", {{TO", "TOKEN");
+  expect(await playground.read("Code")).toBe("return [<shop.orders[0].region>, {{TOKEN}}");
+
+  await playground.button("Tool").click();
+  await playground.write("Code", "return ");
+  await pick(playground, "{{tot", "billing.invoice.total");
+  expect(await playground.read("Code")).toBe("return {{billing.invoice.total}}");
+});
+
+test("completing inside a reference replaces the rest of it, and nothing else", async () => {
+  const playground = await suite.open();
+  await playground.write("Code", "return <shop.orders> > 1");
+  for (const _ of "orders> > 1") await playground.page.keyboard.press("ArrowLeft");
+  await pick(playground, "cur", "shop.currency");
+  expect(await playground.read("Code")).toBe("return <shop.currency> > 1");
+});
+
+test("the keyboard is enough to indent, run, cancel and leave the editor", async () => {
+  const playground = await suite.open();
+  const { keyboard } = playground.page;
+  const code = suite.upstream.call("/gate/keys");
+  await playground.write("Code", code);
+  await keyboard.press("Tab");
+  await keyboard.press("Control+Enter");
+  await suite.upstream.reached("/gate/keys");
+  await keyboard.press("Control+.");
+  expect(await playground.ending()).toBe("Cancelled");
+  expect(await playground.read("Code")).toBe(`  ${code}`);
+
+  await keyboard.type(" <sho");
+  await playground.page.getByRole("listbox").waitFor();
+  await keyboard.press("Escape");
+  const stops = [];
+  while (stops.at(-1) !== "Logs" && stops.length < 10) {
+    await keyboard.press("Tab");
+    stops.push(await playground.focused());
+  }
+  expect(stops).toEqual(expect.arrayContaining(["Params", "Blocks", "Variables", "Logs"]));
+});
+
+test("a draft survives a reload, and loading an example over it can be undone", async () => {
+  const playground = await suite.open();
+  await playground.write("Code", "return 'mine';");
+  await playground.page.reload();
+  expect(await playground.read("Code")).toBe("return 'mine';");
+
+  await playground.button("Agent").click();
+  expect(await playground.page.locator("#inputs .title:visible").allTextContents()).toEqual([
+    "Params",
+    "Context",
+    "APIs",
+  ]);
+  await playground.editor("Code").press("ControlOrMeta+z");
+  expect(await playground.read("Code")).toBe("return 'mine';");
+});
+
+test("the page follows the system's light or dark", async () => {
+  const { page } = await suite.open();
+  const brightness = async (colorScheme: "light" | "dark"): Promise<number> => {
+    await page.emulateMedia({ colorScheme });
+    return Number(/\d+/.exec(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)));
+  };
+  expect(await brightness("light")).toBeGreaterThan(200);
+  expect(await brightness("dark")).toBeLessThan(50);
+});
+
+test("a narrow window needs no sideways scrolling", async () => {
+  const playground = await suite.open({ viewport: { width: 360, height: 700 } });
+  expect(await playground.run()).toBe("Succeeded");
+  expect(await playground.page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+});
