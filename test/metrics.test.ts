@@ -16,7 +16,7 @@ const eventually = (fnq: FnqProcess, name: string, labels?: Record<string, strin
   expect.poll(async () => (await Scrape.of(fnq.url)).sum(name, labels), { timeout: 20_000 });
 
 test("runs are counted by outcome and by whose fault it was, on series that were there from the start", async () => {
-  const fnq = await startFnq(cleanup, "dev", { RUNNER_PROCESSES: "1" });
+  const fnq = await startFnq(cleanup, "dev");
   const http = new Http(fnq.url);
   const before = await Scrape.of(fnq.url);
   expect(before.sum("fnq_runs_total", { code: "worker_lost", fault: "platform" })).toBe(0);
@@ -41,11 +41,17 @@ test("runs are counted by outcome and by whose fault it was, on series that were
   );
   expect(after.sum("fnq_run_duration_seconds_count", { profile: "tool" })).toBe(0);
   expect(after.sum("fnq_run_queue_wait_seconds_count", { profile: "tool" })).toBe(1);
-  expect(after.sum("fnq_engine_starts_total", { engine: "isolate", start: "warm" })).toBe(1);
-  expect(after.sum("fnq_engine_starts_total", { engine: "isolate", start: "cold" })).toBeGreaterThan(0);
 
   const runSeries = ({ samples }: Scrape): number => samples.filter(({ name }) => /^fnq_(?!http)/.test(name)).length;
   expect(runSeries(after)).toBe(runSeries(before));
+});
+
+test("a tenant's first run is a cold start, and its next a warm one", async () => {
+  const fnq = await startFnq(cleanup, "dev", { RUNNER_PROCESSES: "1" });
+  for (const tenant of ["a", "a", "b"]) await new Http(fnq.url).run({ code: "globalThis.n = 1", tenant });
+
+  await eventually(fnq, "fnq_engine_starts_total", { engine: "isolate", start: "cold" }).toBe(2);
+  expect((await Scrape.of(fnq.url)).sum("fnq_engine_starts_total", { start: "warm" })).toBe(1);
 });
 
 test("no label holds a caller's text", async () => {
@@ -122,7 +128,7 @@ test("the runs of a lost worker are counted as repeated or lost", async () => {
 
   await worker.kill();
   await eventually(api, "fnq_run_repeats_total", { cause: "worker" }).toBe(1);
-  await eventually(api, "fnq_runs_total", { code: "worker_lost" }).toBe(1);
+  expect((await Scrape.of(api.url)).sum("fnq_runs_total", { code: "worker_lost" })).toBe(1);
 });
 
 test("a local sandbox that is on and cannot start is reported", async () => {
@@ -145,7 +151,7 @@ test("errors of E2B are counted by kind", async () => {
 
   await eventually(fnq, "fnq_runs_total", { engine: "e2b", code: "sandbox_unavailable", fault: "platform" }).toBe(1);
   await eventually(fnq, "fnq_sandbox_session_failures_total", { engine: "e2b" }).toBe(1);
-  await eventually(fnq, "fnq_e2b_errors_total", { kind: "unreachable" }).toBeGreaterThan(0);
+  expect((await Scrape.of(fnq.url)).sum("fnq_e2b_errors_total", { kind: "unreachable" })).toBeGreaterThan(0);
 });
 
 test("/metrics needs a key on the API's port, and none on METRICS_PORT", async () => {

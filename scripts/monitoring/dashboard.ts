@@ -17,12 +17,42 @@ const OURS = 'job=~"fnq-.*"';
 const FIRING = select("ALERTS", 'alertname=~"Fnq.*"', 'alertstate="firing"', 'severity!="info"');
 
 const health = [
-  stat("Alerts", "Alerts that are firing and need an operator.", "short", `count(${FIRING}) or vector(0)`, ["green"], ["red", 1]),
-  stat("APIs", "API processes that can reach Redis.", "short", `sum(${select("fnq_redis_connected", 'role="api"')}) or vector(0)`, ["red"], ["green", 1]),
+  stat(
+    "Alerts",
+    "Alerts that are firing and need an operator.",
+    "short",
+    `count(${FIRING}) or vector(0)`,
+    ["green"],
+    ["red", 1],
+  ),
+  stat(
+    "APIs",
+    "API processes that can reach Redis.",
+    "short",
+    `sum(${select("fnq_redis_connected", 'role="api"')}) or vector(0)`,
+    ["red"],
+    ["green", 1],
+  ),
   stat("Workers", "Workers that hold a lease.", "short", ofQueue("fnq_queue_workers"), ["red"], ["green", 1]),
   stat("Runs a second", "Runs that end, in any state.", "short", runs(""), ["text"]),
-  stat("Failed by us", "Runs that expired in the queue, were lost, or had no sandbox.", "percentunit", shareOf("platform"), ["green"], ["orange", 0.001], ["red", 0.01]),
-  stat("Oldest queued run", "How long it has waited.", "s", ofQueue("fnq_queue_oldest_run_age_seconds"), ["green"], ["orange", 10], ["red", 60]),
+  stat(
+    "Failed by us",
+    "Runs that expired in the queue, were lost, or had no sandbox.",
+    "percentunit",
+    shareOf("platform"),
+    ["green"],
+    ["orange", 0.001],
+    ["red", 0.01],
+  ),
+  stat(
+    "Oldest queued run",
+    "How long it has waited.",
+    "s",
+    ofQueue("fnq_queue_oldest_run_age_seconds"),
+    ["green"],
+    ["orange", 10],
+    ["red", 60],
+  ),
 ];
 
 const load = [
@@ -34,7 +64,9 @@ const load = [
     p99: quantile(0.99, "", "fnq_run_queue_wait_seconds"),
     "oldest queued": ofQueue("fnq_queue_oldest_run_age_seconds"),
   }),
-  graph("Runs a second", "By profile and engine.", "short", { "{{profile}} {{engine}}": `${runs("profile, engine")} > 0` }),
+  graph("Runs a second", "By profile and engine.", "short", {
+    "{{profile}} {{engine}}": `${runs("profile, engine")} > 0`,
+  }),
 ];
 
 const capacity = [

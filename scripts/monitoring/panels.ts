@@ -56,7 +56,9 @@ export function layOut(sections: Record<string, Panel[][]>): object[] {
     placed.push({ type: "row", title, collapsed: false, gridPos: { x: 0, y: y++, w: COLUMNS, h: 1 } });
     for (const line of lines) {
       const [w, h] = [COLUMNS / line.length, line[0]?.type === "stat" ? 4 : 8];
-      placed.push(...line.map((panel, index) => ({ ...panel, datasource: DATASOURCE, gridPos: { x: index * w, y, w, h } })));
+      placed.push(
+        ...line.map((panel, index) => ({ ...panel, datasource: DATASOURCE, gridPos: { x: index * w, y, w, h } })),
+      );
       y += h;
     }
   }

@@ -1,0 +1,134 @@
+# The one source of the alerts. After a change, `npm run generate:monitoring` updates the copy in k8s/.
+groups:
+  # What an operator can mend.
+  - name: fnq-platform
+    rules:
+      - alert: FnqNoApi
+        expr: |-
+          group by (namespace) (fnq_redis_connected) unless group by (namespace) (fnq_redis_connected{role="api"})
+          or absent(fnq_redis_connected)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No API process is being scraped.
+          runbook: docs/runbook.md#fnqnoapi
+
+      - alert: FnqNoWorkers
+        expr: max by (namespace) (fnq_queue_workers) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No worker is connected, so no run can start.
+          runbook: docs/runbook.md#fnqnoworkers
+
+      - alert: FnqRedisUnreachable
+        expr: min by (namespace, role) (fnq_redis_connected) == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A process of the {{ $labels.role }} role cannot reach Redis.
+          runbook: docs/runbook.md#fnqredisunreachable
+
+      - alert: FnqPlatformFailures
+        expr: |-
+          sum by (namespace) (rate(fnq_runs_total{fault="platform"}[5m]))
+          / sum by (namespace) (rate(fnq_runs_total[5m])) > 0.01
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of runs fail through no fault of their authors."
+          runbook: docs/runbook.md#fnqplatformfailures
+
+      - alert: FnqApiUnavailable
+        expr: |-
+          sum by (namespace) (rate(fnq_http_requests_total{status="503"}[5m]))
+          / sum by (namespace) (rate(fnq_http_requests_total{route=~"/(v1|api)/.*"}[5m])) > 0.01
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests are answered with 503."
+          runbook: docs/runbook.md#fnqapiunavailable
+
+      - alert: FnqQueueBehind
+        expr: max by (namespace) (fnq_queue_oldest_run_age_seconds) > 60
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The oldest queued run has waited {{ $value | humanizeDuration }}.
+          runbook: docs/runbook.md#fnqqueuebehind
+
+      - alert: FnqQueueNearlyFull
+        expr: |-
+          max by (namespace) (sum without (state) (fnq_queue_runs) / fnq_queue_limit_runs) > 0.8
+          or max by (namespace) (fnq_queue_size_bytes / fnq_queue_limit_bytes) > 0.8
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: The queue is at {{ $value | humanizePercentage }} of the size at which it refuses runs.
+          runbook: docs/runbook.md#fnqqueuenearlyfull
+
+      - alert: FnqRedisMemoryHigh
+        expr: max by (namespace) (fnq_redis_memory_used_bytes / (fnq_redis_memory_limit_bytes > 0)) > 0.8
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: Redis has used {{ $value | humanizePercentage }} of its maxmemory.
+          runbook: docs/runbook.md#fnqredismemoryhigh
+
+      - alert: FnqQueueErrors
+        expr: sum by (namespace) (rate(fnq_queue_errors_total[2m])) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Redis is reachable, but operations on the queue keep failing.
+          runbook: docs/runbook.md#fnqqueueerrors
+
+      - alert: FnqRunsLost
+        expr: sum by (namespace) (increase(fnq_runs_total{code="worker_lost"}[10m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Runs were lost with their process, and could not be repeated.
+          runbook: docs/runbook.md#fnqrunslost
+
+      - alert: FnqRunnersDying
+        expr: sum by (namespace) (increase(fnq_runner_restarts_total{cause=~"killed|crashed|unresponsive"}[15m])) > 5
+        labels: { severity: warning }
+        annotations:
+          summary: Runner processes keep dying, and not at a limit of fnq's.
+          runbook: docs/runbook.md#fnqrunnersdying
+
+      - alert: FnqSandboxSessionsFailing
+        expr: sum by (namespace, engine) (increase(fnq_sandbox_session_failures_total[10m])) > 3
+        labels: { severity: warning }
+        annotations:
+          summary: Sessions of the {{ $labels.engine }} sandbox keep failing.
+          runbook: docs/runbook.md#fnqsandboxsessionsfailing
+
+      - alert: FnqE2bRefusing
+        expr: sum by (namespace, kind) (rate(fnq_e2b_errors_total{kind=~"authentication|rate_limit"}[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: E2B keeps refusing calls ({{ $labels.kind }}).
+          runbook: docs/runbook.md#fnqe2brefusing
+
+      - alert: FnqLocalSandboxBroken
+        expr: max by (namespace) (fnq_local_sandbox_broken) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: The local sandbox is on, but a worker cannot start it.
+          runbook: docs/runbook.md#fnqlocalsandboxbroken
+
+  # What only authors can mend. It should wake nobody.
+  - name: fnq-authors
+    rules:
+      - alert: FnqAuthorErrorsHigh
+        expr: |-
+          sum by (namespace) (rate(fnq_runs_total{fault="author"}[5m]))
+          / sum by (namespace) (rate(fnq_runs_total[5m])) > 0.5
+          and sum by (namespace) (rate(fnq_runs_total[5m])) > 0.1
+        for: 15m
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of runs fail in their authors' code."
+          runbook: docs/runbook.md#fnqauthorerrorshigh

@@ -1,0 +1,94 @@
+// One fleet, which the tests build up in order: an API and a small worker, and then a second worker.
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { type Env, type FnqProcess, startFnq } from "../harness/fnq.ts";
+import { Http } from "../harness/http.ts";
+import { Scrape } from "../harness/metrics.ts";
+import { Cleanup } from "../harness/processes.ts";
+import { RedisServer } from "../harness/redis.ts";
+import { Upstream } from "../harness/upstream.ts";
+import { ALERTS, DASHBOARD_QUERIES, SCALER_QUERY } from "./monitoring-files.ts";
+import { PrometheusServer } from "./prometheus-server.ts";
+import { read, tool } from "./tools.ts";
+
+const PATIENCE = { timeout: 40_000, interval: 250 };
+/** All but one, which is kept for other tenants. */
+const [SLOTS, HELD] = [8, 7];
+const BURST = 500;
+
+const cleanup = new Cleanup();
+let prometheus: PrometheusServer;
+let upstream: Upstream;
+let env: Env;
+let api: FnqProcess;
+let worker: FnqProcess;
+let http: Http;
+
+beforeAll(async () => {
+  upstream = await Upstream.start(cleanup);
+  env = { ...(await RedisServer.start(cleanup)).env, EGRESS_ALLOWLIST: upstream.host };
+  api = await startFnq(cleanup, "api", env);
+  worker = await startFnq(cleanup, "worker", { ...env, WORKER_CONCURRENCY: String(SLOTS) });
+  http = new Http(api.url);
+  prometheus = await PrometheusServer.start(cleanup);
+  prometheus.setTargets("fnq-api", [api]);
+  prometheus.setTargets("fnq-worker", [worker]);
+});
+afterAll(() => cleanup.close());
+
+const reads = (query: string) => expect.poll(() => prometheus.query(query), PATIENCE);
+const items = (length: number): object[] => Array.from({ length }, () => ({}));
+
+test("the scaler's query rises under a burst, and falls once another worker is started", async () => {
+  await reads(SCALER_QUERY).toEqual([0]);
+
+  for (let run = 0; run < HELD; run++) await http.submit({ code: upstream.call("/gate/busy") });
+  await upstream.reached("/gate/busy", HELD);
+  const burst = http.batch({ code: "return 1", items: items(BURST) });
+  await reads(SCALER_QUERY).toEqual([HELD + BURST]);
+
+  prometheus.setTargets("fnq-worker", [worker, await startFnq(cleanup, "worker", env)]);
+  await reads(SCALER_QUERY).toEqual([HELD]);
+  expect((await burst).filter(({ status }) => status === "succeeded")).toHaveLength(BURST);
+
+  upstream.open("/gate/busy");
+  await reads(SCALER_QUERY).toEqual([0]);
+  await reads("sum(fnq_runs_total)").toEqual([HELD + BURST]);
+}, 120_000);
+
+test("under load on two workers, every query of the dashboard has data", async () => {
+  await reads("up").toEqual([1, 1, 1]);
+  const queries = DASHBOARD_QUERIES.map((query) =>
+    query.replaceAll("$namespace", "fnq").replaceAll("$__rate_interval", "1m"),
+  );
+  expect(queries).not.toEqual([]);
+
+  await vi.waitFor(async () => {
+    await Promise.all([
+      http.batch({ code: "return 1", items: items(100) }),
+      http.run({ code: "throw new Error()", profile: "tool" }),
+      http.run({ code: "export default () => 1", profile: "agent" }),
+    ]);
+    const answers = await Promise.all(queries.map((query) => prometheus.query(query)));
+    expect(queries.filter((_, index) => !answers[index]?.some(Number.isFinite))).toEqual([]);
+    expect(await prometheus.query('count(sum by (instance) (fnq_runs_total{job="fnq-worker"}) > 0)')).toEqual([2]);
+  }, PATIENCE);
+}, 90_000);
+
+test("the alerts name real series, and none is pending on a sound fleet", async () => {
+  const selectors = ALERTS.flatMap(({ expr }) => expr.match(/fnq_\w+(?:\{.*?\})?/g) ?? []);
+  const answers = await Promise.all(selectors.map((selector) => prometheus.query(selector)));
+  expect(selectors.filter((_, index) => answers[index]?.length === 0)).toEqual([]);
+
+  const { groups } = await prometheus.get<{ groups: { rules: object[] }[] }>("rules");
+  expect(groups.flatMap(({ rules }) => rules)).toMatchObject(ALERTS.map(() => ({ health: "ok", state: "inactive" })));
+});
+
+test("promtool has no complaint about either role's metrics, and the docs list exactly those", async () => {
+  const scrapes = await Promise.all([api, worker].map(({ url }) => Scrape.of(url)));
+  for (const { text } of scrapes) expect(await tool(["promtool", "check", "metrics"], { input: text })).toBe("");
+
+  const names = (text: string, pattern: RegExp): Set<string> => new Set(text.match(pattern));
+  expect(names(read("docs/monitoring.md"), /(?<=^\| `)fnq_\w+/gm)).toEqual(
+    names(scrapes.map(({ text }) => text).join(""), /(?<=^# TYPE )fnq_\w+/gm),
+  );
+});
