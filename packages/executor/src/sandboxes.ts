@@ -1,4 +1,4 @@
-import type { Egress } from "@fnq/egress";
+import { type Egress, EgressPolicy } from "@fnq/egress";
 import type { Settings } from "@fnq/protocol";
 import { type EngineResult, type RunError, StartError } from "@fnq/protocol/plain";
 import type { ProviderName, SandboxEngine, SandboxHost, SandboxJob, SandboxObserver } from "@fnq/sandbox";
@@ -6,6 +6,14 @@ import type { ProviderName, SandboxEngine, SandboxHost, SandboxJob, SandboxObser
 const NO_KEY = "E2B_ENABLED is set, but E2B_API_KEY is not.";
 
 const ended = (error: RunError): EngineResult => ({ error, runMs: 0, cpuMs: 0 });
+
+function checkRegistryHosts({ SANDBOX_REGISTRY_HOSTS }: Settings): EgressPolicy {
+  try {
+    return new EgressPolicy(SANDBOX_REGISTRY_HOSTS);
+  } catch (error) {
+    throw new StartError((error as Error).message.replace("EGRESS_ALLOWLIST", "SANDBOX_REGISTRY_HOSTS"));
+  }
+}
 
 /** Chooses the sandbox provider, and loads it only when it is needed, so that isolate runs start without it. */
 export class Sandboxes {
@@ -18,6 +26,7 @@ export class Sandboxes {
   #closed = false;
 
   constructor(settings: Settings, egress: Egress, observer: SandboxObserver) {
+    checkRegistryHosts(settings);
     this.provider = settings.E2B_ENABLED ? "e2b" : settings.LOCAL_SANDBOX_ENABLED ? "local" : undefined;
     this.#settings = settings;
     this.#egress = egress;

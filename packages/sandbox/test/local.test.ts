@@ -226,6 +226,22 @@ describe.runIf(onLinux)("installed sets", () => {
     );
   });
 
+  test("an install reaches another host only if the operator has listed it", async () => {
+    const index = `${home.url}/go?to=${registry.url}/simple/absent/&`;
+    const attempt = async (SANDBOX_REGISTRY_HOSTS: string): Promise<boolean> => {
+      const settings = {
+        SANDBOX_PIP_INDEX_URL: index,
+        SANDBOX_REGISTRY_HOSTS,
+        SANDBOX_CACHE_DIR: join(folder, "hosts"),
+      };
+      const finished = await testHarness({ ...LOCAL, ...settings }).run(python("", { packages: ["absent"] }));
+      expectRun(finished, failsWith("package_install_failed"));
+      return registry.seen.includes("/simple/absent/");
+    };
+    expect([await attempt(""), await attempt(registry.host)]).toEqual([false, true]);
+    await expect(attempt("not a host")).rejects.toThrow("Bad setting SANDBOX_REGISTRY_HOSTS");
+  });
+
   test("a run that is stopped does not wait for its install, nor does closing", async () => {
     const harness = testHarness({ ...LOCAL, ...registry.settings, SANDBOX_CACHE_DIR: join(folder, "stalled") });
     const stop = new Stop();

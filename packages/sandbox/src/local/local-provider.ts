@@ -1,9 +1,9 @@
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { Egress } from "@fnq/egress";
+import { Egress, EgressDenied } from "@fnq/egress";
 import { type PackageSet, SandboxFailure, type SandboxObserver, type SandboxSettings } from "../options.ts";
 import { install } from "../packages/install.ts";
-import { type Ask, askWorker, Registries } from "../packages/registry.ts";
+import { type Ask, askWorker, Registries, type Registry } from "../packages/registry.ts";
 import type { Opening, Provider, Sandbox } from "../provider.ts";
 import {
   installerConfig,
@@ -16,6 +16,18 @@ import { type Mount, ROOT } from "./bubblewrap.ts";
 import { startLocalServer } from "./local-server.ts";
 import { type HeldSet, PackageCache } from "./package-cache.ts";
 import { findToolchain, type Toolchain } from "./toolchain.ts";
+
+/** An installer's way out, which leads to its registries only. */
+function registryEgress({ hosts }: Registry, settings: SandboxSettings): Pick<Egress, "resolve"> {
+  const egress = new Egress({ ...settings, EGRESS_ALLOWLIST: hosts.join(",") });
+  return {
+    resolve: (host, port) =>
+      egress.resolve(host, port).catch((error: unknown) => {
+        if (!(error instanceof EgressDenied)) throw error;
+        throw new EgressDenied(`${host}:${port} is neither a registry nor in SANDBOX_REGISTRY_HOSTS.`);
+      }),
+  };
+}
 
 /** Sessions under bubblewrap, on the worker's own machine. */
 export class LocalProvider implements Provider {
@@ -61,7 +73,7 @@ export class LocalProvider implements Provider {
     tools: Toolchain,
     configure: (place: Place) => ServerConfig,
     mounts: Mount[],
-    egress: Egress,
+    egress: Pick<Egress, "resolve">,
     signal: AbortSignal,
   ): Promise<Sandbox> {
     const startTimeoutMs = this.#settings.SANDBOX_START_TIMEOUT_MS;
@@ -93,7 +105,7 @@ export class LocalProvider implements Provider {
 
     const fill = async (from: string, filling: AbortSignal): Promise<number> => {
       const target = packagesFolder(ROOT, packages);
-      const egress = new Egress({ ...settings, EGRESS_ALLOWLIST: registry.hosts.join(",") });
+      const egress = registryEgress(registry, settings);
       const configure = (place: Place): ServerConfig => installerConfig(packages, place, settings);
       const sandbox = await this.#start(tools, configure, [{ from, to: target, writable: true }], egress, filling);
       try {

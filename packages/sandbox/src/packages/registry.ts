@@ -1,7 +1,6 @@
 import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
-import { EgressPolicy } from "@fnq/egress";
 import { distFile } from "@fnq/protocol/dist-file";
 import type { Language } from "@fnq/protocol/plain";
 import { z } from "zod";
@@ -56,20 +55,10 @@ export class Registries {
           .reduce((answer, next) => answer.catch(() => next(program, args)), Promise.reject<string>())
           .catch(() => "");
       registry = await (language === "python" ? this.#pip(ask) : this.#npm(ask));
-      registry.hosts.push(...this.#moreHosts());
+      registry.hosts.push(this.#settings.SANDBOX_REGISTRY_HOSTS);
       this.#known.set(language, registry);
     }
     return registry;
-  }
-
-  #moreHosts(): string[] {
-    try {
-      const entries = this.#settings.SANDBOX_REGISTRY_HOSTS;
-      return new EgressPolicy(entries).allowances.length > 0 ? [entries] : [];
-    } catch (error) {
-      const message = (error as Error).message.replace("EGRESS_ALLOWLIST", "SANDBOX_REGISTRY_HOSTS");
-      throw new SandboxFailure("package_install_failed", message);
-    }
   }
 
   async #pip(ask: Ask): Promise<Registry> {
