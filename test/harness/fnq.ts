@@ -5,9 +5,10 @@ import { createInterface } from "node:readline";
 import { type Cleanup, descendantsOf } from "./processes.ts";
 
 export const ROOT = join(import.meta.dirname, "../..");
-export const FNQ = [process.execPath, join(ROOT, "apps/cli/src/main.ts")] as const;
+export const FNQ = [process.execPath, "--", join(ROOT, "apps/cli/src/main.ts")] as const;
 export const TEST_KEY = "0123456789abcdef".repeat(4);
 
+export type Command = readonly [string, ...string[]];
 export type Env = Record<string, string | undefined>;
 export type LogLine = Record<string, unknown> & { msg: string };
 
@@ -21,10 +22,9 @@ export class FnqProcess {
   readonly #child: ChildProcess;
   readonly #news = new EventEmitter();
 
-  constructor(cleanup: Cleanup, role: string, env: Env = {}) {
+  constructor(cleanup: Cleanup, role: string, env: Env = {}, [command, ...args]: Command = FNQ) {
     // No test may reach past this machine, so nothing is allowed unless it says so.
     const defaults = { PORT: "0", DATA_DIR: cleanup.tempDir(), EGRESS_ALLOWLIST: "", LOCAL_SANDBOX_ENABLED: "false" };
-    const [command, ...args] = FNQ;
     const child = spawn(command, [...args, role], {
       detached: true,
       env: { PATH: process.env.PATH, HOME: process.env.HOME, ...defaults, ...env },

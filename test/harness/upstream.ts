@@ -33,6 +33,11 @@ export class Upstream {
     while (this.count(path) < times) await once(this.#news, "hit");
   }
 
+  /** Resolves once the callers that are held at a gate have hung up. */
+  async dropped(path: string): Promise<void> {
+    await Promise.all(this.#held.get(path)?.map((response) => response.closed || once(response, "close")) ?? []);
+  }
+
   open(path: string): void {
     this.#opened.add(path);
     for (const response of this.#held.get(path)?.splice(0) ?? []) response.end("open");

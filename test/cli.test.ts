@@ -1,0 +1,156 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import * as fc from "fast-check";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { parseExactly } from "../apps/cli/src/function/exact-json.ts";
+import manifest from "../package.json" with { type: "json" };
+import { Cli, cli } from "./harness/cli.ts";
+import { startFnq } from "./harness/fnq.ts";
+import { Cleanup, freePort } from "./harness/processes.ts";
+import { Upstream } from "./harness/upstream.ts";
+
+const KEY = "key-0123456789abcdef";
+const cleanup = new Cleanup();
+const cwd = cleanup.tempDir();
+let upstream: Upstream;
+let url: string;
+
+const asOnWindows = (text: string): string => `\uFEFF${text.replaceAll("\n", "\r\n")}`;
+const FILES = {
+  "sum.js": asOnWindows("console.log({{TOKEN}});\nreturn [params.a + <cart.total>, environmentVariables];\n"),
+  "blocks.json": asOnWindows('{\n"Cart": {"total": 2}\n}\n'),
+  "saved.env": asOnWindows("TOKEN=\"secret # value\"\n# a comment\nexport SHORT='x'\nNODE_OPTIONS=--not-an-option\n"),
+  "fails.js": asOnWindows("console.log('before');\n\tconst a = null.b;\n"),
+  "exact.py": 'return [params["n"] + 1, params["x"]]',
+  "broken.json": '{\n"a": 1,\n}',
+  "latin1.js": Buffer.from("return 'é'", "latin1"),
+};
+
+beforeAll(async () => {
+  for (const [name, content] of Object.entries(FILES)) writeFileSync(join(cwd, name), content);
+  upstream = await Upstream.start(cleanup);
+  const env = { API_KEYS: `me:${KEY}`, EGRESS_ALLOWLIST: upstream.host, LOCAL_SANDBOX_ENABLED: "true" };
+  ({ url } = await startFnq(cleanup, "dev", env));
+});
+afterAll(() => cleanup.close());
+
+describe.each(["with no server", "with --url"])("%s", (place) => {
+  const start = (args: string[], stdin?: string): Cli =>
+    new Cli(place === "with --url" ? [...args, "--url", url] : args, {
+      cwd,
+      stdin,
+      env: { FNQ_API_KEY: KEY, EGRESS_ALLOWLIST: upstream.host },
+    });
+
+  test("files saved on Windows behave like clean ones", async () => {
+    const args = ["run", "sum.js", "--params", '{"a": 1}', "--blocks", "blocks.json", "--env-file", "saved.env"];
+    const { status, stdout, stderr } = await start(args).ended;
+    expect([status, stderr]).toEqual([0, "***\n"]);
+    expect(JSON.parse(stdout)).toEqual([3, { TOKEN: "secret # value", SHORT: "x", NODE_OPTIONS: "--not-an-option" }]);
+  });
+
+  test("a failure shows its line with a caret, and exits with 1", async () => {
+    expect(await start(["run", "fails.js"]).ended).toEqual({
+      status: 1,
+      stdout: "",
+      stderr: [
+        "before",
+        "fails.js:2:17: TypeError: Cannot read properties of null (reading 'b') [runtime_error]",
+        " 2 | \tconst a = null.b;",
+        "   | \t               ^",
+        "",
+      ].join("\n"),
+    });
+  });
+
+  test("a .py file is Python, and numbers keep their digits", async () => {
+    const { stdout } = await start(["run", "exact.py", "--params", '{"n": 12345678901234567890, "x": 1.0}']).ended;
+    expect(stdout).toBe("[12345678901234567891,1.0]\n");
+  });
+
+  test("logs and yields appear while the function runs", async () => {
+    const gate = `/gate/${encodeURIComponent(place)}`;
+    const code = `export default async function* (_, context) {
+      console.log("first"); yield context.n; await apis.execute("gate"); console.log("last"); return "end" }`;
+    const apis = JSON.stringify({ gate: { url: `http://${upstream.host}${gate}` } });
+    const running = start(["run", "--profile", "agent", "--context", '{"n": 7}', "--apis", apis], code);
+    await running.logged("yield 7");
+    upstream.open(gate);
+    expect(await running.ended).toEqual({ status: 0, stdout: '"end"\n', stderr: "first\nyield 7\nlast\n" });
+  });
+
+  test("Ctrl-C cancels the run", async () => {
+    const running = start(
+      ["run", "--json"],
+      "console.log('started'); await new Promise(() => setInterval(() => {}, 99))",
+    );
+    await running.logged("started");
+    running.child.kill("SIGINT");
+    const { status, stdout } = await running.ended;
+    expect([status, JSON.parse(stdout).status]).toEqual([130, "cancelled"]);
+  });
+
+  test("check finds mistakes, and judges references only when given names", async () => {
+    expect(await start(["check", "sum.js"]).ended).toMatchObject({ status: 0, stderr: "" });
+    const { status, stderr } = await start(["check", "sum.js", "--blocks", "blocks.json"]).ended;
+    expect(status).toBe(1);
+    expect(stderr).toMatch(/^sum.js:1:13: .*TOKEN.*\[unknown_reference\]\n 1 \| console.*\n {3}\| {13}\^\n$/);
+  });
+
+  test("a request that is refused is a wrong call", async () => {
+    const { status, stderr } = await start(["run", "exact.py", "--profile", "tool"]).ended;
+    expect([status, stderr]).toEqual([2, "fnq: language: python needs the workflow profile, not tool.\n"]);
+  });
+});
+
+test.each([
+  [["run", "absent.js"], /absent.js: there is no such file/],
+  [["run", "."], /it is a folder/],
+  [["run", "latin1.js"], /not UTF-8/],
+  [["run", "--params", "broken.json"], /--params broken.json is not valid JSON.*line 3/],
+  [["run", "--blocks", "[1]"], /--blocks must be a JSON object/],
+  [["run", "--params", "-"], /only once/],
+  [["run", "--timeout-ms", "1s"], /--timeout-ms.*whole number/],
+  [["run", "--url", "localhost:8080"], /--url must be like http/],
+  [["rnu"], /unknown command.*run/],
+])("%j is a wrong call, told in one line", async (args, message) => {
+  const { status, stdout, stderr } = await cli(args, { cwd });
+  expect([status, stdout]).toEqual([2, ""]);
+  expect(stderr).toMatch(/^fnq: .*\n$/);
+  expect(stderr).toMatch(message);
+});
+
+test("a bad setting, a wrong key and a server that is down are each told in one line", async () => {
+  const results = await Promise.all([
+    cli(["run"], { env: { ISOLATE_MEMORY_MB: "lots" } }),
+    cli(["run", "--url", url, "--api-key", "wrong"]),
+    cli(["check", "--url", `http://127.0.0.1:${await freePort()}`]),
+  ]);
+  expect(results.map(({ status }) => status)).toEqual([2, 2, 2]);
+  expect(results.map(({ stderr }) => stderr)).toEqual([
+    expect.stringMatching(/^fnq: Bad setting ISOLATE_MEMORY_MB.*\n$/),
+    expect.stringMatching(/^fnq: .*API key.*FNQ_API_KEY\.\n$/),
+    expect.stringMatching(/^fnq: Cannot reach fnq.*ECONNREFUSED.*Check --url.*\n$/),
+  ]);
+});
+
+test("--timeout-ms ends a function that does not", async () => {
+  const { status, stderr } = await cli(["run", "--profile", "tool", "--timeout-ms", "50"], { stdin: "for (;;);" });
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/50 ms.*\[timeout\]/);
+});
+
+test("--version and --help", async () => {
+  expect(await cli(["--version"])).toEqual({ status: 0, stdout: `${manifest.version}\n`, stderr: "" });
+  expect((await cli(["--help"])).stdout).toMatch(/run .*\n +check .*\n +dev .*api .*worker /s);
+});
+
+test("JSON passes through the CLI as it was written", () => {
+  const number = fc.stringMatching(/^-?(0|[1-9]\d{0,25})(\.\d{1,25})?([eE][+-]?\d{1,3})?$/);
+  const element = fc.oneof(number, fc.json());
+  const text = fc.array(element).map((elements) => `{"__proto__":[${elements.join(",")}]}`);
+  fc.assert(
+    fc.property(text, (json) => void expect(JSON.stringify(parseExactly(json))).toBe(json)),
+    { seed: 7 },
+  );
+});
