@@ -19,7 +19,7 @@ const asOnWindows = (text: string): string => `\uFEFF${text.replaceAll("\n", "\r
 const FILES = {
   "sum.js": asOnWindows("console.log({{TOKEN}});\nreturn [params.a + <cart.total>, environmentVariables];\n"),
   "blocks.json": asOnWindows('{\n"Cart": {"total": 2}\n}\n'),
-  "saved.env": asOnWindows("TOKEN=\"secret # value\"\n# a comment\nexport SHORT='x'\nNODE_OPTIONS=--not-an-option\n"),
+  "saved.env": asOnWindows("TOKEN=\"secret # value\"\n# a comment\nexport SHORT='x'\rNODE_OPTIONS=--not-an-option\n"),
   "fails.js": asOnWindows("console.log('before');\n\tconst a = null.b;\n"),
   "exact.py": 'return [params["n"] + 1, params["x"]]',
   "broken.json": '{\n"a": 1,\n}',
@@ -121,10 +121,11 @@ test.each([
 });
 
 test("a bad setting, a wrong key and a server that is down are each told in one line", async () => {
+  const nowhere = `http://127.0.0.1:${await freePort()}`;
   const results = await Promise.all([
     cli(["run"], { env: { ISOLATE_MEMORY_MB: "lots" } }),
     cli(["run", "--url", url, "--api-key", "wrong"]),
-    cli(["check", "--url", `http://127.0.0.1:${await freePort()}`]),
+    cli(["check", "--url", nowhere]),
   ]);
   expect(results.map(({ status }) => status)).toEqual([2, 2, 2]);
   expect(results.map(({ stderr }) => stderr)).toEqual([

@@ -45,7 +45,9 @@ async function readObject<Value>(flag: string, given?: string): Promise<Record<s
 
 async function readVariables(file?: string): Promise<Record<string, string> | undefined> {
   if (file === undefined) return undefined;
-  return parseEnv(await readText(file, `--env-file ${file}`)) as Record<string, string>;
+  const text = await readText(file, `--env-file ${file}`);
+  // Node's parser drops a lone CR, which would join two variables into one.
+  return parseEnv(text.replaceAll(/\r\n?/g, "\n")) as Record<string, string>;
 }
 
 export async function readRequest(file: string | undefined, options: FunctionOptions): Promise<RunRequest> {
