@@ -33,6 +33,8 @@ export interface Problem extends Pick<Diagnostic, "code" | "message"> {
 
 export interface Program {
   source: string;
+  /** The same program for a reused context, if it may be tried there. */
+  reusableSource?: string;
   bindings: Binding[];
   /** Each binding as its author typed it, for error messages. */
   labels: string[];

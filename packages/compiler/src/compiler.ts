@@ -11,7 +11,7 @@ const CACHE_CHARS = 32 * 1024 * 1024;
 export class Compiler {
   readonly #cache = new LRUCache<string, Compilation>({
     maxSize: CACHE_CHARS,
-    sizeCalculation: ({ program }, key) => 1000 + 2 * key.length + 100 * (program?.segments.length ?? 0),
+    sizeCalculation: ({ program }, key) => 1000 + 3 * key.length + 100 * (program?.segments.length ?? 0),
   });
   #threads: Promise<Piscina<Source, Compilation>> | undefined;
 

@@ -104,7 +104,7 @@ export class Execution implements RunHost {
 
   /** The run's outcome. Requests that it started and did not wait for may still be on their way. */
   async finish(
-    { result, error, log = "", warm, runMs, cpuMs }: EngineResult,
+    { result, error, log = "", warm, reused, runMs, cpuMs }: EngineResult,
     engine: EngineName | undefined,
   ): Promise<Outcome> {
     // A run is not reported as over while the record of its call out is still being written.
@@ -118,6 +118,7 @@ export class Execution implements RunHost {
       stdout: this.#transcript.finish(),
       engine,
       warm,
+      reused,
       runMs,
       cpuMs,
     };

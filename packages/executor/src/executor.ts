@@ -92,6 +92,7 @@ export class Executor {
       inputs,
       env,
       source: program.source,
+      reusableSource: program.reusableSource,
       bindings: JSON.stringify(program.bindings),
     };
     const result = await (engine === "isolate"

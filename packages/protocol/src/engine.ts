@@ -21,6 +21,8 @@ export interface EngineJob {
   tenant: string;
   profile: Profile;
   source: string;
+  /** A form of the source that may be tried in a reused context first. */
+  reusableSource?: string;
   /** JSON text of the program's bindings. */
   bindings: string;
   /** JSON text of the variables. */
@@ -37,6 +39,8 @@ export interface EngineResult {
   log?: string;
   /** Whether the run's isolate had served one before. */
   warm?: boolean;
+  /** It succeeded in a reused context, and needed no fresh one. */
+  reused?: boolean;
   runMs: number;
   cpuMs: number;
 }

@@ -12,3 +12,4 @@ export * from "./run.ts";
 export * from "./stop.ts";
 export * from "./task.ts";
 export * from "./check.ts";
+export * from "./reusable-globals.ts";

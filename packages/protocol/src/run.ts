@@ -65,6 +65,8 @@ export interface Outcome {
   engine?: EngineName;
   /** Whether the run's isolate had served one before. */
   warm?: boolean;
+  /** It succeeded in a reused context, and needed no fresh one. */
+  reused?: boolean;
   runMs: number;
   cpuMs: number;
 }

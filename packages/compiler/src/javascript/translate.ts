@@ -6,6 +6,7 @@ import { unwrapExports } from "./exports.ts";
 import { bindImports } from "./imports.ts";
 import { markStatements } from "./marks.ts";
 import { Syntax } from "./parser.ts";
+import { prepareForReuse } from "./reusable.ts";
 import { Unit } from "./unit.ts";
 
 const GIVEN_NAMES = ["params", "environmentVariables"];
@@ -49,10 +50,13 @@ function wrapBody(unit: Unit, imports: string, references: References): Program 
   markStatements(unit, syntax.tree);
   // A parameter cannot be declared again with let or const, so it steps aside.
   const parameters = GIVEN_NAMES.map((name) => (syntax.lexicalNames.has(name) ? `${rewrite.runtime}_${name}` : name));
-  return rewrite.finish(
-    `async function (${rewrite.runtime}) { ${imports} return (async function (${parameters.join(", ")}) {\n`,
-    "\n}) }",
-  );
+  const finish = (directive: string): Program =>
+    rewrite.finish(
+      `async function (${rewrite.runtime}) { ${directive}${imports} return (async function (${parameters.join(", ")}) {\n`,
+      "\n}) }",
+    );
+  const program = finish("");
+  return prepareForReuse(unit) ? { ...program, reusableSource: finish('"use strict"; ').source } : program;
 }
 
 function wrapModule(unit: Unit, imports: string): Program {

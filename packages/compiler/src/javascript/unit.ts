@@ -11,7 +11,7 @@ export class Unit {
   readonly syntax: Syntax;
   readonly rewrite: Rewrite;
   readonly problems: Problem[] = [];
-  #globals: Identifier[] | undefined;
+  #freeNames: Identifier[] | undefined;
 
   constructor(code: string, syntax: Syntax) {
     this.code = code;
@@ -32,21 +32,25 @@ export class Unit {
     return ` ${this.rewrite.runtime}.refs[${this.rewrite.bind(binding, label)}]`;
   }
 
-  /** Each use of a name that the author did not declare, except to ask for its `typeof`. */
-  globals(): Identifier[] {
-    if (this.#globals) return this.#globals;
+  /** Each use of a name that the author did not declare. */
+  freeNames(): Identifier[] {
+    if (this.#freeNames) return this.#freeNames;
     const scopes = analyze(this.syntax.tree as Parameters<typeof analyze>[0], {
       ecmaVersion: 2026,
       sourceType: "module",
       ignoreEval: true,
       fallback: "iteration",
     });
+    // A name with a default in a pattern is written twice.
+    const uses = new Set(scopes.globalScope?.through.map(({ identifier }) => identifier as unknown as Identifier));
+    return (this.#freeNames = [...uses]);
+  }
+
+  /** The {@link freeNames}, except where the code only asks for a `typeof`. */
+  globals(): Identifier[] {
     const probed = new Set<Node>(
       this.syntax.all("UnaryExpression").flatMap(({ operator, argument }) => (operator === "typeof" ? [argument] : [])),
     );
-    // A name with a default in a pattern is written twice.
-    const uses = new Set(scopes.globalScope?.through.map(({ identifier }) => identifier as unknown as Identifier));
-    this.#globals = [...uses].filter((use) => !probed.has(use));
-    return this.#globals;
+    return this.freeNames().filter((use) => !probed.has(use));
   }
 }

@@ -1,6 +1,6 @@
 import { AGENT_GLOBALS, BLOCKED_IN_AGENT } from "@fnq/protocol/plain";
 import { chargeResizableBuffers } from "../isolate/ballast.ts";
-import { forbidCodeGeneration, freezeContext } from "../isolate/freeze.ts";
+import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "../isolate/freeze.ts";
 import { defineGlobal } from "../isolate/globals.ts";
 import { current } from "../isolate/host.ts";
 import { receiveBytesAs } from "../isolate/remote.ts";
@@ -26,8 +26,7 @@ export function installAgentGlobals(): void {
 
   const ours = { console: createConsole(() => current().run), Buffer, URL, URLSearchParams, Intl, crypto, apis };
   for (const [name, value] of Object.entries(ours)) defineGlobal(name, value);
-  for (const name of Object.getOwnPropertyNames(globalThis)) {
-    if (!AGENT_GLOBALS.includes(name)) Reflect.deleteProperty(globalThis, name);
-  }
-  freezeContext(hidden);
+  for (const key of lastMatchKeys()) Reflect.deleteProperty(RegExp, key);
+  keepGlobals(AGENT_GLOBALS);
+  freezeContext(hidden, { overridable: true });
 }

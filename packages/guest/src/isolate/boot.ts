@@ -5,7 +5,7 @@ import { type GuestEngine, GuestRun, type ProgramFactory } from "../run/guest-ru
 import { Error, String } from "../run/primordials.ts";
 import type { Enter, HostMessage } from "./channel.ts";
 import { installFunctionGlobals } from "./globals.ts";
-import { begin, connect, current, deliver, post, requestHost, setName } from "./host.ts";
+import { begin, connect, current, deliver, hideCallSites, post, requestHost, setName } from "./host.ts";
 import { library } from "./library.ts";
 
 /** Declared around the bundle, as {@link ENTRY_HOOK}. */
@@ -41,6 +41,8 @@ export const enter: Enter = (...message: HostMessage) => {
     case "connect":
       connect(message[2], message[3]);
       limits = { stdoutChars: message[4], resultBytes: message[5], jsonDepth: message[6] };
+      if (message[1] === "reused") return library.reused().installReusedGlobals();
+      hideCallSites();
       return message[1] === "agent" ? library.agent().installAgentGlobals() : installFunctionGlobals();
     case "arm": {
       const [, given, bindings, env, ...inputs] = message;

@@ -4,8 +4,11 @@ import type { GuestFailure, Profile } from "@fnq/protocol/plain";
 /** The global, lexical name through which a compiled script hands its program to the guest. */
 export const ENTRY_HOOK = "_fnqStart";
 
-/** A `fresh` context serves one run. An `agent` context is frozen, and serves many. */
-export type ContextKind = "fresh" | "agent";
+/** A `fresh` context serves one run. The others are frozen, and serve many. */
+export type ContextKind = "fresh" | "agent" | "reused";
+
+/** What a log shows for a value that threw while it was being printed. */
+export const UNPRINTABLE = "[Unprintable]";
 
 export interface HostError {
   name: string;

@@ -1,7 +1,10 @@
 // Makes a context safe to reuse: after this, nothing that two runs can both reach is able to change.
 import { callHost, current } from "./host.ts";
 
-const { defineProperty, freeze, getOwnPropertyDescriptor, getPrototypeOf } = Object;
+// Some of these are gone, or forbidden, by the time that they are used.
+const { defineProperty, freeze, getOwnPropertyDescriptor, getOwnPropertyNames, getPrototypeOf } = Object;
+const { deleteProperty, ownKeys } = Reflect;
+const { DataView, globalThis: global } = globalThis;
 
 const isReference = (value: unknown): value is object => Object(value) === value;
 
@@ -34,6 +37,8 @@ export function forbidCodeGeneration(refuse: () => never): void {
       refuse();
     };
     defineProperty(standIn, "name", { value: prototype.constructor.name });
+    defineProperty(standIn, "length", { value: 1 });
+    if (prototype !== Function.prototype) Object.setPrototypeOf(standIn, Function.prototype.constructor);
     standIn.prototype = prototype;
     defineProperty(prototype, "constructor", { value: standIn });
   }
@@ -56,12 +61,14 @@ function newRandom(): () => number {
   return () => ((next() >>> 5) * 2 ** 26 + (next() >>> 6)) / 2 ** 53;
 }
 
-/** Removes the state that freezing does not reach. */
-function removeHiddenState(): void {
-  for (const key of Reflect.ownKeys(RegExp)) {
-    if (typeof key === "string" && getOwnPropertyDescriptor(RegExp, key)?.get) Reflect.deleteProperty(RegExp, key);
-  }
-  Math.random = { random: (): number => (current().random ??= newRandom())() }.random;
+/** The accessors of RegExp that show its last match, which freezing does not hide. */
+export function lastMatchKeys(): string[] {
+  return getOwnPropertyNames(RegExp).filter((key) => getOwnPropertyDescriptor(RegExp, key)?.get);
+}
+
+/** Removes every other global, also those that a later engine adds. */
+export function keepGlobals(names: string[]): void {
+  for (const name of getOwnPropertyNames(global)) if (!names.includes(name)) deleteProperty(global, name);
 }
 
 /**
@@ -80,23 +87,23 @@ function allowOverriding(prototype: object, key: string, { value }: PropertyDesc
 }
 
 /** Freezes the global object, `roots`, and all that can be reached from them. */
-export function freezeContext(roots: unknown[]): void {
-  removeHiddenState();
+export function freezeContext(roots: unknown[], { overridable }: { overridable: boolean }): void {
+  Math.random = { random: (): number => (current().random ??= newRandom())() }.random;
   const found = new Set<object>();
   const prototypes = new Set<unknown>();
   const visit = (value: unknown): void => void (isReference(value) && found.add(value));
-  [globalThis, ...reachableBySyntax(), ...roots].forEach(visit);
+  [global, ...reachableBySyntax(), ...roots].forEach(visit);
 
   for (const object of found) {
     visit(getPrototypeOf(object));
-    for (const key of Reflect.ownKeys(object)) {
+    for (const key of ownKeys(object)) {
       const { value, get, set } = getOwnPropertyDescriptor(object, key) as Record<string, unknown>;
       [value, get, set].forEach(visit);
       if (key === "prototype") prototypes.add(value);
     }
   }
   for (const object of found) {
-    for (const key of prototypes.has(object) ? Object.getOwnPropertyNames(object) : []) {
+    for (const key of overridable && prototypes.has(object) ? getOwnPropertyNames(object) : []) {
       const descriptor = getOwnPropertyDescriptor(object, key);
       if (!descriptor?.writable || !descriptor.configurable) continue;
       allowOverriding(object, key, descriptor);

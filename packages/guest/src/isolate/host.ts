@@ -21,8 +21,11 @@ let posted = 0;
 export function connect(post: Post, call: Call): void {
   postToHost = post;
   callToHost = call;
-  // V8 would show this hook the function and the receiver of each native frame, which is how we call the host.
-  Object.defineProperty(Error, "prepareStackTrace", { get() {}, set() {}, configurable: false });
+}
+
+/** V8 would show this hook the function and the receiver of each native frame, which is how we call the host. */
+export function hideCallSites(get = (): void => {}): void {
+  Object.defineProperty(Error, "prepareStackTrace", { get, set() {}, configurable: false });
 }
 
 export function begin(run: GuestRun): void {

@@ -37,6 +37,7 @@ export const library = {
   headers: () => unpolluted(() => require("../web/headers.ts") as typeof import("../web/headers.ts")),
   inspect: () => unpolluted(() => require("node-inspect-extracted") as typeof import("node:util")),
   modules: () => unpolluted(() => require("../node/modules.ts") as typeof import("../node/modules.ts")),
+  reused: () => require("./reused.ts") as typeof import("./reused.ts"),
   streams: () => unpolluted(() => require("web-streams-polyfill") as typeof import("node:stream/web")),
   text: () => unpolluted(() => require("../web/text.ts") as typeof import("../web/text.ts")),
   timers: () => unpolluted(() => require("../web/timers.ts") as typeof import("../web/timers.ts")),

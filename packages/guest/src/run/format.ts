@@ -1,3 +1,4 @@
+import { UNPRINTABLE } from "../isolate/channel.ts";
 import { isObject, type JsonPolicy, toJson } from "./json.ts";
 import { Error, String } from "./primordials.ts";
 
@@ -20,7 +21,7 @@ export function show(value: unknown): string {
     if (typeof value === "bigint") return `${value}n`;
     return textOf(value) ?? (isObject(value) ? String(toJson(value, FOR_LOGS)) : String(value));
   } catch {
-    return "[Unprintable]";
+    return UNPRINTABLE;
   }
 }
 

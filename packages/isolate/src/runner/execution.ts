@@ -1,27 +1,14 @@
 import type { GuestMessage, HostMessage, Reply } from "@fnq/guest/channel";
 import { type EngineJob, type EngineResult, memoryLimitError, type RunError, timeoutError } from "@fnq/protocol/plain";
-import type { FromRunner, RunnerConfig } from "../messages.ts";
 import { Alarm } from "./alarm.ts";
+import { expectToEnd, type HeldRun, type RunOwner } from "./held-run.ts";
 import { HostCalls } from "./host/host-calls.ts";
-import type { IsolatePool } from "./isolate-pool.ts";
 import { Progress } from "./progress.ts";
 import { RequestLedger } from "./request-ledger.ts";
 import { CompileError, type Occupant, type WarmIsolate } from "./warm-isolate.ts";
 
 /** How long the promises that a settled function leaves behind may go on. */
 const LINGER_MS = 50;
-/** A thread that has not returned this long after it was told to is wedged. */
-const WEDGED_AFTER_MS = 1000;
-
-export interface ExecutionOwner {
-  readonly config: RunnerConfig;
-  readonly pool: IsolatePool;
-  send(message: FromRunner): void;
-  /** The run is waiting for something, or is not a short one. */
-  paused(execution: Execution): void;
-  ended(execution: Execution): void;
-  wedged(tenant: string): void;
-}
 
 type Verdict = Pick<EngineResult, "result" | "error">;
 
@@ -31,10 +18,11 @@ type Verdict = Pick<EngineResult, "result" | "error">;
  *   queued ─▶ in a turn ◀─▶ waiting
  *      └──────────┴───────────┴─▶ ended
  */
-export class Execution implements Occupant {
+export class Execution implements HeldRun, Occupant {
   readonly id: number;
-  readonly #job: EngineJob;
-  readonly #owner: ExecutionOwner;
+  readonly job: EngineJob;
+  readonly #owner: RunOwner;
+  readonly #ended: (execution: Execution, warm: boolean) => void;
   readonly #inbox: HostMessage[] = [];
   readonly #requests: RequestLedger;
   readonly #progress: Progress;
@@ -50,24 +38,18 @@ export class Execution implements Occupant {
   #cpuAtStart = 0;
   #cpuMs = 0;
 
-  constructor(id: number, job: EngineJob, owner: ExecutionOwner) {
+  constructor(id: number, job: EngineJob, owner: RunOwner, ended: (execution: Execution, warm: boolean) => void) {
     this.id = id;
-    this.#job = job;
+    this.job = job;
     this.#owner = owner;
     this.#requests = new RequestLedger(owner.config.isolateMemoryMb);
-    this.#progress = new Progress(owner.config.limits.stdoutChars, {
-      report: (busy, log) => owner.send({ type: "progress", id, busy, log }),
-      lasting: () => owner.paused(this),
-    });
-  }
-
-  get tenant(): string {
-    return this.#job.tenant;
+    this.#ended = ended;
+    this.#progress = new Progress(this, owner);
   }
 
   start(): void {
-    const { profile, timeoutMs } = this.#job;
-    const isolate = (this.#isolate = this.#owner.pool.take(this.tenant, profile === "agent" ? "agent" : "fresh"));
+    const { profile, timeoutMs } = this.job;
+    const isolate = (this.#isolate = this.#owner.pool.take(this.job.tenant, profile === "agent" ? "agent" : "fresh"));
     isolate.occupant = this;
     this.#startedAt = performance.now();
     this.#cpuAtStart = isolate.cpuMs() ?? 0;
@@ -75,7 +57,7 @@ export class Execution implements Occupant {
     const startClock = (): void => {
       if (this.#state !== "ended") this.#deadline.set(timeoutMs, () => this.stop(timeoutError(timeoutMs)));
     };
-    this.#takeTurn(isolate.start(this.#job, startClock));
+    this.#takeTurn(isolate.start(this.job.source, this.job, startClock));
   }
 
   /** Ends the run now. If its function has settled, that outcome stands. */
@@ -88,7 +70,6 @@ export class Execution implements Occupant {
     else this.#outOfMemory();
   }
 
-  /** A built-in may go on for long after the addon has condemned its isolate. */
   checkMemory(): void {
     this.#measureCpu();
     if (this.#isolate?.disposed) this.#outOfMemory();
@@ -218,11 +199,10 @@ export class Execution implements Occupant {
       this.#isolate?.dispose();
       this.#expectToEnd(this.#turn);
     }
-    this.#owner.ended(this);
+    this.#ended(this, warm === true);
   }
 
   #expectToEnd(work: Promise<unknown>): void {
-    const timer = setTimeout(() => this.#owner.wedged(this.tenant), WEDGED_AFTER_MS);
-    void work.then(() => clearTimeout(timer));
+    void expectToEnd(work, () => this.#owner.wedged(this.job.tenant));
   }
 }

@@ -1,21 +1,19 @@
 // The entry point of a runner process.
-import { coalesce } from "@fnq/protocol/plain";
 import type { FromRunner, RunnerConfig, ToRunner } from "../messages.ts";
 import { Runner } from "./runner.ts";
 
 /** An ordinary exit would wait for every isolate's thread. */
 const die = (): void => void process.kill(process.pid, "SIGKILL");
 
-const send = coalesce<FromRunner>((messages) =>
-  process.send?.(messages, undefined, undefined, (error) => error && die()),
-);
+const send = (messages: FromRunner[]): void =>
+  void process.send?.(messages, undefined, undefined, (error) => error && die());
 
 process.once("message", (config: RunnerConfig) => {
   const runner = new Runner(config, send, () => {
     process.send?.([{ type: "out-of-memory" } satisfies FromRunner], undefined, undefined, die);
   });
   process.on("message", (messages: ToRunner[]) => messages.forEach((message) => runner.receive(message)));
-  send({ type: "ready" });
+  send([{ type: "ready" }]);
 });
 process.on("disconnect", die);
 // A service manager may signal every process. It is the worker that decides when its runners end.

@@ -1,29 +1,24 @@
+import type { HeldRun, RunOwner } from "./held-run.ts";
+
 /** A run that ends sooner costs one message. After this, the worker gets its logs and knows that it runs. */
 const REPORT_AFTER_MS = 10;
 
-export interface ProgressListener {
-  /** `busy` means that the author's code has been running without a break. */
-  report(busy: boolean, log: string): void;
-  /** The run is not a short one. */
-  lasting(): void;
-}
-
 /** Gathers one run's log, and decides when the worker hears of it and of how busy the run is. */
 export class Progress {
-  readonly #maxLogChars: number;
-  readonly #listener: ProgressListener;
+  readonly #run: HeldRun;
+  readonly #owner: RunOwner;
   #log = "";
   #turnStartedAt: number | undefined;
   #reportedBusy = false;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(maxLogChars: number, listener: ProgressListener) {
-    this.#maxLogChars = maxLogChars;
-    this.#listener = listener;
+  constructor(run: HeldRun, owner: RunOwner) {
+    this.#run = run;
+    this.#owner = owner;
   }
 
   log(text: string): void {
-    if (this.#log.length <= this.#maxLogChars) this.#log += text;
+    if (this.#log.length <= this.#owner.config.limits.stdoutChars) this.#log += text;
     this.#reportSoon();
   }
 
@@ -39,7 +34,8 @@ export class Progress {
 
   reportNow(): void {
     this.#reportedBusy = performance.now() - (this.#turnStartedAt ?? Infinity) >= REPORT_AFTER_MS - 1;
-    this.#listener.report(this.#reportedBusy, this.#log);
+    this.#owner.busy(this.#run, this.#reportedBusy);
+    this.#owner.send({ type: "progress", id: this.#run.id, busy: this.#reportedBusy, log: this.#log });
     this.#log = "";
   }
 
@@ -52,8 +48,8 @@ export class Progress {
   #reportSoon(): void {
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      this.#listener.lasting();
       this.reportNow();
+      this.#owner.paused(this.#run);
       if (this.#turnStartedAt !== undefined && !this.#reportedBusy) this.#reportSoon();
     }, REPORT_AFTER_MS);
   }

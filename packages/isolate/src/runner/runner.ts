@@ -1,8 +1,13 @@
+import type { EngineJob } from "@fnq/protocol/plain";
 import { type FromRunner, HEARTBEAT_MS, type RunnerConfig, type ToRunner } from "../messages.ts";
-import { Execution, type ExecutionOwner } from "./execution.ts";
+import { Execution } from "./execution.ts";
+import type { HeldRun, RunOwner } from "./held-run.ts";
 import { ownAllBytes } from "./host/own-bytes.ts";
 import { IsolatePool } from "./isolate-pool.ts";
+import { Outbox } from "./outbox.ts";
+import { ReusePolicy } from "./reuse-policy.ts";
 import { StartQueue } from "./start-queue.ts";
+import { Trial, type TrialEnd } from "./trial.ts";
 
 const MB = 1024 * 1024;
 const MEMORY_CHECK_MS = 50;
@@ -10,48 +15,48 @@ const MEMORY_CHECK_MS = 50;
 const CROWDED = 0.6;
 
 /** Everything in one runner process: the runs that it holds, its isolates, and the watch on its memory. */
-export class Runner implements ExecutionOwner {
+export class Runner implements RunOwner {
   readonly config: RunnerConfig;
-  readonly send: (message: FromRunner) => void;
   readonly pool: IsolatePool;
-  readonly #executions = new Map<number, Execution>();
-  readonly #queue = new StartQueue<Execution>(() => this.#hasRoom());
+  readonly #runs = new Map<number, HeldRun>();
+  readonly #queue = new StartQueue<HeldRun>(() => this.#hasRoom());
+  readonly #reuse = new ReusePolicy();
+  readonly #outbox: Outbox;
   readonly #outOfMemory: () => void;
   #crowded = false;
   #wedged = false;
 
-  constructor(config: RunnerConfig, send: (message: FromRunner) => void, outOfMemory: () => void) {
+  constructor(config: RunnerConfig, transmit: (messages: FromRunner[]) => void, outOfMemory: () => void) {
     this.config = config;
-    this.send = send;
+    this.#outbox = new Outbox(transmit, () => this.#queue.waiting > 0);
     this.pool = new IsolatePool(config.isolateMemoryMb, config.limits, (config.runnerMemoryMb * MB) / 4);
     this.#outOfMemory = outOfMemory;
-    setInterval(() => this.#executions.size > 0 && send({ type: "heartbeat" }), HEARTBEAT_MS);
+    setInterval(() => this.#runs.size > 0 && this.send({ type: "heartbeat" }), HEARTBEAT_MS);
     setInterval(() => this.#checkMemory(), MEMORY_CHECK_MS);
   }
 
   receive(message: ToRunner): void {
     const { id } = message;
     switch (message.type) {
-      case "run": {
-        if (this.#wedged) return this.send({ type: "returned", id });
-        const execution = new Execution(id, message.job, this);
-        this.#executions.set(id, execution);
-        return this.#queue.add(execution);
-      }
+      case "run":
+        return this.#admit(id, message.job, this.#reuse.shouldTry(message.job));
       case "stop":
-        return this.#executions.get(id)?.stop(message.error);
+        return this.#runs.get(id)?.stop(message.error);
       case "reply":
-        return this.#executions.get(id)?.reply(message.requestId, ownAllBytes(message.reply));
+        return this.#runs.get(id)?.reply(message.requestId, ownAllBytes(message.reply));
     }
   }
 
-  ended(execution: Execution): void {
-    this.#executions.delete(execution.id);
-    this.#queue.remove(execution);
+  send(message: FromRunner): void {
+    this.#outbox.add(message);
   }
 
-  paused(execution: Execution): void {
-    this.#queue.makeWay(execution);
+  paused(run: HeldRun): void {
+    this.#queue.makeWay(run);
+  }
+
+  busy(run: HeldRun, busy: boolean): void {
+    this.#queue.setBusy(run, busy);
   }
 
   wedged(tenant: string): void {
@@ -59,22 +64,48 @@ export class Runner implements ExecutionOwner {
     this.send({ type: "wedged", tenant });
     this.pool.clear();
     for (const { id } of this.#queue.takeAll()) {
-      this.#executions.delete(id);
+      this.#runs.delete(id);
       this.send({ type: "returned", id });
     }
   }
 
+  #admit(id: number, job: EngineJob, tryReuse: boolean): void {
+    if (this.#wedged) return this.send({ type: "returned", id });
+    const run = tryReuse
+      ? new Trial(id, job, this, this.#trialEnded)
+      : new Execution(id, job, this, this.#executionEnded);
+    this.#runs.set(id, run);
+    this.#queue.add(run);
+  }
+
+  readonly #executionEnded = (execution: Execution, warm: boolean): void => {
+    this.#reuse.ranFresh(execution.job, warm);
+    this.#release(execution);
+  };
+
+  readonly #trialEnded = (trial: Trial, end: TrialEnd): void => {
+    if (this.#runs.get(trial.id) !== trial) return;
+    this.#reuse.tried(trial.job, end, trial.warm);
+    this.#release(trial);
+    if (end === "failed" || end === "too long") this.#admit(trial.id, trial.job, false);
+  };
+
+  #release(run: HeldRun): void {
+    this.#runs.delete(run.id);
+    this.#queue.remove(run);
+  }
+
   #hasRoom(): boolean {
-    return !this.#crowded || this.#executions.size === this.#queue.waiting;
+    return !this.#crowded || this.#runs.size === this.#queue.waiting;
   }
 
   #checkMemory(): void {
-    if (this.#executions.size === 0 && !this.#crowded) return;
+    if (this.#runs.size === 0 && !this.#crowded) return;
     const share = process.memoryUsage.rss() / (this.config.runnerMemoryMb * MB);
     if (share > 1) return this.#outOfMemory();
     this.#crowded = share > CROWDED;
     if (this.#crowded) this.pool.clear();
-    for (const execution of this.#executions.values()) execution.checkMemory();
+    for (const run of this.#runs.values()) run.checkMemory();
     this.#queue.startNext();
   }
 }

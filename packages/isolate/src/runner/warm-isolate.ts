@@ -115,7 +115,7 @@ export class WarmIsolate {
   }
 
   /** A run's first turn. Each turn resolves when the author's code has nothing more to do for now. */
-  async start({ source, profile, bindings, env, inputs }: EngineJob, ready: () => void): Promise<void> {
+  async start(source: string, { profile, bindings, env, inputs }: EngineJob, ready: () => void): Promise<void> {
     const { context, enter, connecting } = this.prepare();
     if (connecting) await connecting;
     ready();

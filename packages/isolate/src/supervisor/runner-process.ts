@@ -6,6 +6,7 @@ import { spawnRunner } from "./spawn-runner.ts";
 
 /** Counted in the worker's own ticks, so that a worker that was paused does not blame its runners. */
 const SILENT_TICKS = 5000 / HEARTBEAT_MS;
+const STARTING_TICKS = 30_000 / HEARTBEAT_MS;
 const FATAL_OUT_OF_MEMORY = /out of memory|invalid size|invalid (?:array|table) (?:length|size)|bad_alloc/i;
 
 /** How one try at a run went. */
@@ -151,8 +152,8 @@ export class RunnerProcess {
   }
 
   #checkPulse(): void {
-    this.#silentTicks = this.load > 0 && this.#up ? this.#silentTicks + 1 : 0;
-    if (this.#silentTicks > SILENT_TICKS) this.kill("unresponsive");
+    this.#silentTicks = this.load > 0 || !this.#up ? this.#silentTicks + 1 : 0;
+    if (this.#silentTicks > (this.#up ? SILENT_TICKS : STARTING_TICKS)) this.kill("unresponsive");
   }
 
   #closed(code: number | null, signal: NodeJS.Signals | null): void {

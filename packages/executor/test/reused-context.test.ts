@@ -1,0 +1,143 @@
+// A run must come out the same whether or not it was tried in a reused context.
+import { readFileSync } from "node:fs";
+import vm from "node:vm";
+import { distFile } from "@fnq/protocol/dist-file";
+import * as fc from "fast-check";
+import { expect, test, vi } from "vitest";
+import { useHarness } from "./harness.ts";
+import { TOOL_CASES } from "./tool-cases.ts";
+import { WORKFLOW_CASES } from "./workflow-cases.ts";
+
+const { executor, run } = useHarness();
+const execute = vi.spyOn(executor, "execute");
+const wasReused = async () => (await execute.mock.results.at(-1).value).reused === true;
+let strangers = 0;
+
+/** Runs a request for a frequent tenant and for a new one, and says whether the first kept its reused context. */
+async function expectSameInBoth(request) {
+  do await run({ code: "", tenant: "frequent" });
+  while (!(await wasReused()));
+  const tried = await run({ ...request, tenant: "frequent" });
+  const reused = await wasReused();
+  const fresh = await run({ ...request, tenant: `stranger ${++strangers}` });
+  expect(await wasReused()).toBe(false);
+  expect({ ...tried, timings: fresh.timings }).toEqual(fresh);
+  return reused;
+}
+
+test.each([...WORKFLOW_CASES, ...TOOL_CASES])("the same in both: %s", async (_, request) => {
+  await expectSameInBoth(request);
+});
+
+test.each([
+  "console.log({ a: 1 }); return <b.list>.map((n) => n * 2)",
+  "try { return JSON.parse('1') } catch { return 0 }",
+  "function twice(n) { return 2 * n } var x = twice(2); return await x",
+  "class A { #n = 1; self() { return this } n() { return this.#n } } return new A().self().n()",
+  "return { n: 1, get() { return this.n } }.get()",
+  "return [/(a)(b)/.exec('ab'), 'a-b'.replace(/-/g, '+'), new Intl.NumberFormat('de').format(1234.5), new Date(0)]",
+  "return Object.freeze([...new Set([1, 1]).values().map(String)])",
+])("is reused: %s", async (code) => {
+  expect(await expectSameInBoth({ code, blocks: { b: { list: [1] } } })).toBe(true);
+});
+
+test.each([
+  "console.log('once'); const counts = {}; counts[params.key].n = 1; return {}.n",
+  "const counts = {}; counts.constructor = 1; return counts",
+  "try { Math.mine = 1 } catch { return 'swallowed' } return Math.mine",
+  "try { Math.mine = 1 } finally { return Math.mine }",
+  "try { null.x } catch { var x = 1 } return x",
+  "(async () => { Math.mine = 1 })(); return Math.mine",
+  "console.log({ toJSON() { Math.mine = 1; return 2 } })",
+  "return Array.fromAsync([1], () => { Math.mine = 1 }).catch(() => 'swallowed')",
+  "undeclared = 1; return typeof undeclared",
+  "'text'.length = 1; Object.freeze(params).key = 1; return params",
+  "function f() { return typeof this } return [f(), f.call(1)]",
+  "function f() { return this?.Math === Math } return f()",
+  "function f(a) { a = 2; return arguments[0] } return f(1)",
+  "{ function hoisted() {} } const g = () => typeof hoisted; return g()",
+  "return [010, '\\07']",
+  "with ({ Math: 1 }) return Math",
+  "return [Object.isFrozen(Math), Object[params.is + 'Extensible'](Array.prototype)]",
+  "return Object.getOwnPropertyDescriptor(Math, 'max').writable",
+  "return Object.getOwnPropertyNames(function () {})",
+  "/(x)/.test('x'); return RegExp.$1",
+  "return RegExp.lastMatch",
+  "return [].map.constructor('return 1')()",
+  "return Object.getPrototypeOf((function* () {}).constructor)('return 1')()",
+  "return String(() => { try {} catch {} }) + Math.random",
+  "try {} catch {} return new Error().stack.split('\\n')[1]",
+  "return [typeof Promise, typeof Buffer, typeof globalThis]",
+  "return [...new Intl.Segmenter().segment('ab')].length",
+  "console.log('once'); for (const end = Date.now() + 400; Date.now() < end; ); return 1",
+])("is not reused: %s", async (code) => {
+  expect(await expectSameInBoth({ code, params: { key: "__proto__", is: "is" } })).toBe(false);
+});
+
+const value = fc.constantFrom(
+  ...`1 "s" null o a f C params Math Object Array JSON RegExp Error Intl Symbol console /x/ (function*(){}) (new\tError) (new\tMap) a.values() o[k] this`.split(
+    " ",
+  ),
+);
+const key = fc.constantFrom(
+  ..."x length name constructor prototype __proto__ toString valueOf stack $1 input max random keys freeze isSealed call hasOwnProperty stackTraceLimit prepareStackTrace".split(
+    " ",
+  ),
+);
+const place = fc
+  .tuple(value, fc.array(key, { minLength: 1, maxLength: 3 }))
+  .map(([root, keys]) => `(${root})${keys.map((name) => `[${JSON.stringify(name)}]`).join("")}`);
+const operand = fc.oneof(value, place);
+const { statement } = fc.letrec((tie) => ({
+  statement: fc.oneof(
+    { maxDepth: 2 },
+    fc
+      .tuple(
+        fc.constantFrom("typeof", "!", "Object.keys", "Object.isFrozen", "'' +", "'x' in Object", "JSON.stringify"),
+        operand,
+      )
+      .map(([op, x]) => `seen.push(${op}(${x}));`),
+    operand.map((x) => `console.log(${x});`),
+    fc.tuple(operand, operand).map(([x, y]) => `seen.push(${x} === ${y});`),
+    fc.tuple(place, operand).map(([x, y]) => `${x} = ${y};`),
+    fc.tuple(place, operand).map(([x, y]) => `seen.push(typeof ${x}?.(${y}));`),
+    place.map((x) => `seen.push(delete ${x});`),
+    fc
+      .tuple(fc.constantFrom("freeze", "assign", "setPrototypeOf"), operand, operand)
+      .map(([name, x, y]) => `Object.${name}(${x}, ${y});`),
+    tie("statement").map((body) => `try { ${body} } catch (error) { seen.push(error.name); }`),
+    tie("statement").map((body) => `[1].forEach(function () { ${body} });`),
+    tie("statement").map((body) => `console.log({ toJSON() { ${body} } });`),
+  ),
+}));
+
+test("generated programs that poke at built-ins come out the same in both", { timeout: 600_000 }, async () => {
+  const preamble = "const seen = [], o = {}, a = [1], k = params.key; function f() {} class C {}";
+  let reused = 0;
+  const property = fc.asyncProperty(fc.array(statement, { minLength: 1, maxLength: 3 }), async (statements) => {
+    reused += await expectSameInBoth({
+      code: `${preamble}\n${statements.join("\n")}\nreturn seen`,
+      params: { key: "__proto__" },
+    });
+  });
+  await fc.assert(property, { seed: 8, numRuns: Number(process.env.GENERATED_PROGRAMS ?? 600) });
+  expect(reused).toBeGreaterThan(100);
+});
+
+// From outside, as the context forbids the reflection that this needs.
+test("nothing that can be reached in a reused context can be changed", () => {
+  const context = vm.createContext(vm.constants.DONT_CONTEXTIFY);
+  vm.runInContext(readFileSync(distFile("isolate-guest.js"), "utf8"), context)("connect", "reused");
+  const made = `[this, function* () {}, async function () {}, async function* () {}, [].values(), [].values().drop(0), new Map().keys(),
+    new Set().keys(), ""[Symbol.iterator](), "".matchAll(/./g), Iterator.from({ next() {} }), new Intl.Locale("en"), (async () => {})()]`;
+  const [global, ...instances] = vm.runInContext(made, context);
+  const found = new Set([global, ...instances.map(Object.getPrototypeOf)]);
+  for (const object of found) {
+    const members = Reflect.ownKeys(object).flatMap((name) =>
+      Object.values(Object.getOwnPropertyDescriptor(object, name)),
+    );
+    for (const member of [Object.getPrototypeOf(object), ...members]) if (Object(member) === member) found.add(member);
+  }
+  expect(found.size).toBeGreaterThan(500);
+  expect([...found].filter((object) => !Object.isFrozen(object))).toEqual([]);
+});

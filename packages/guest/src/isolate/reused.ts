@@ -1,0 +1,53 @@
+// A context for workflow and tool code that only computes. It must be impossible to tell from a fresh one,
+// so whatever would show that it is frozen, or has been used before, throws. The run is then done again.
+import { REUSABLE_GLOBALS } from "@fnq/protocol/plain";
+import { createConsole } from "../run/console.ts";
+import { chargeIntl } from "./ballast.ts";
+import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "./freeze.ts";
+import { current, hideCallSites } from "./host.ts";
+
+function needsFreshContext(): never {
+  throw new TypeError("This needs a fresh context.");
+}
+
+const { Proxy, Reflect } = globalThis;
+
+/** A proxy keeps the function's name and length. */
+function forbid(owner: object, ...names: string[]): void {
+  for (const name of names) {
+    const traps = { __proto__: null, apply: needsFreshContext, construct: needsFreshContext };
+    const original = Reflect.get(owner, name) as Function;
+    const proxy = new Proxy(original, traps as ProxyHandler<Function>);
+    if (original.prototype) original.prototype.constructor = proxy;
+    Reflect.set(owner, name, proxy);
+  }
+}
+
+export function installReusedGlobals(): void {
+  const { Function, Promise } = globalThis;
+  // V8 asks for this when a stack is read, and the stack would show that the source is not the author's.
+  hideCallSites(needsFreshContext);
+  globalThis.console = createConsole(() => current().run) as unknown as Console;
+  chargeIntl(Intl);
+  forbidCodeGeneration(needsFreshContext);
+  for (const key of lastMatchKeys())
+    Object.defineProperty(RegExp, key, { get: needsFreshContext, set: needsFreshContext });
+
+  keepGlobals(REUSABLE_GLOBALS);
+  forbid(
+    Object,
+    "isFrozen",
+    "isSealed",
+    "isExtensible",
+    "getOwnPropertyDescriptor",
+    "getOwnPropertyDescriptors",
+    "getOwnPropertyNames",
+  );
+  forbid(Object.prototype, "__lookupGetter__", "__lookupSetter__");
+  forbid(Function.prototype, "toString");
+  forbid(Error, "captureStackTrace");
+  // These lead to objects that nothing else does: promises, and segments.
+  forbid(Array, "fromAsync");
+  forbid(Intl, "Segmenter");
+  freezeContext([Promise], { overridable: false });
+}

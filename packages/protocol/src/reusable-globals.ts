@@ -1,0 +1,12 @@
+/**
+ * The globals of a reused context: those that only compute. Code that names any other runs in a fresh
+ * one. Promise is left out because a handler can swallow an error, and Reflect because it reports a
+ * refused write instead of throwing.
+ */
+export const REUSABLE_GLOBALS = `
+  undefined NaN Infinity isNaN isFinite parseInt parseFloat
+  decodeURI decodeURIComponent encodeURI encodeURIComponent escape unescape
+  Object Array Number Boolean String Symbol BigInt Date RegExp Iterator JSON Math Intl Map Set WeakMap WeakSet
+  Error RangeError ReferenceError SyntaxError TypeError URIError console`
+  .trim()
+  .split(/\s+/);
