@@ -1,26 +1,11 @@
 // Bundles the code that cannot run from source, because it runs where there is no module loader.
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
-import { ENTRY_HOOK } from "@fnq/guest/channel";
 import { build } from "rolldown";
 
 const root = join(import.meta.dirname, "..");
 
-await build({
-  cwd: root,
-  input: "packages/guest/src/isolate/boot.ts",
-  platform: "browser",
-  // The script's value is its entry point, so that nothing of ours stays on the global object.
-  output: {
-    file: "dist/isolate-guest.js",
-    format: "cjs",
-    minify: { compress: false, mangle: false },
-    intro: `let ${ENTRY_HOOK}; (() => { "use strict"; const exports = {};`,
-    outro: "return exports.enter; })()",
-    strict: false,
-    comments: false,
-  },
-});
+await import("./build-isolate-guest.ts");
 
 // Everything that runs inside a sandbox is one folder, which a session is given whole.
 const programs = join(root, "dist/sandbox");

@@ -187,7 +187,7 @@ export class Execution implements HeldRun, Occupant {
     const log = this.#progress.close();
     this.#measureCpu();
     const runMs = state === "queued" ? 0 : performance.now() - this.#startedAt;
-    const warm = this.#isolate?.used;
+    const warm = this.#isolate && this.#isolate.runs > 0;
     this.#owner.send({ type: "done", id: this.id, result: { ...verdict, runMs, cpuMs: this.#cpuMs, log, warm } });
 
     const unfinishedCalls = this.#calls?.close();

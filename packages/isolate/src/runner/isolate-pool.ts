@@ -7,6 +7,9 @@ const IDLE_MS = 5 * 60_000;
 /** A new isolate costs less than collecting this much garbage, and gives the memory back. */
 const RETIRE_AT_BYTES = 40 * 1024 * 1024;
 
+/** With more tenants than fit, keeping every newcomer would evict each isolate just before its next use. */
+const ADMIT_ONE_IN = 16;
+
 /** The idle isolates of one runner. Each stays with the tenant that first used it. */
 export class IsolatePool {
   readonly #guest = new GuestScript();
@@ -17,8 +20,11 @@ export class IsolatePool {
   /** The longest idle comes first. */
   readonly #idle = new Map<WarmIsolate, { bytes: number; since: number }>();
   #idleBytes = 0;
+  #turnedAway = 0;
+  readonly #hasTime: () => boolean;
 
-  constructor(memoryMb: number, limits: GuestLimits, maxIdleBytes: number) {
+  constructor(memoryMb: number, limits: GuestLimits, maxIdleBytes: number, hasTime: () => boolean) {
+    this.#hasTime = hasTime;
     this.#memoryMb = memoryMb;
     this.#limits = limits;
     this.#maxIdleBytes = maxIdleBytes;
@@ -38,14 +44,17 @@ export class IsolatePool {
     const bytes = isolate.heapBytes();
     if (bytes > Math.min(RETIRE_AT_BYTES, (this.#memoryMb * 1024 * 1024) / 3)) return isolate.dispose();
 
+    const isFull = this.#idleBytes + bytes > this.#maxIdleBytes;
+    if (isFull && isolate.runs === 1 && ++this.#turnedAway % ADMIT_ONE_IN !== 0) return isolate.dispose();
+
     const siblings = this.#byOwner.get(isolate.owner);
     if (siblings) siblings.push(isolate);
     else this.#byOwner.set(isolate.owner, [isolate]);
     this.#idle.set(isolate, { bytes, since: performance.now() });
     this.#idleBytes += bytes;
     this.#evictWhile(() => this.#idleBytes > this.#maxIdleBytes);
-    // After the outcome has been sent, and only if no run has taken the isolate by then.
-    setImmediate(() => this.#idle.has(isolate) && isolate.prepare());
+    // After the outcome has been sent, and only if no run needs the isolate, or the thread, by then.
+    setImmediate(() => this.#idle.has(isolate) && this.#hasTime() && isolate.prepare());
   }
 
   clear(): void {

@@ -1,29 +1,27 @@
 import type { FromRunner } from "../messages.ts";
 import { Alarm } from "./alarm.ts";
 
-const GATHER_MS = 2;
-const GATHER_MESSAGES = 24;
+const GATHER_MS = 10;
+const GATHER_MESSAGES = 32;
 
 /**
- * Sends a runner's messages in batches. While more runs are waiting to start, it gathers for a moment:
+ * Sends a runner's messages in batches. While more runs are about to start, it gathers for a moment:
  * each batch wakes the worker and becomes a call to Redis, which cost more than a small run does.
  */
 export class Outbox {
   readonly #transmit: (messages: FromRunner[]) => void;
-  readonly #moreToCome: () => boolean;
   readonly #alarm = new Alarm();
   #messages: FromRunner[] = [];
   #urgent = false;
 
-  constructor(transmit: (messages: FromRunner[]) => void, moreToCome: () => boolean) {
+  constructor(transmit: (messages: FromRunner[]) => void) {
     this.#transmit = transmit;
-    this.#moreToCome = moreToCome;
   }
 
-  add(message: FromRunner): void {
+  add(message: FromRunner, moreToCome: boolean): void {
     const count = this.#messages.push(message);
     if (this.#urgent) return;
-    this.#urgent = count >= GATHER_MESSAGES || !this.#moreToCome();
+    this.#urgent = count >= GATHER_MESSAGES || !moreToCome;
     if (this.#urgent || count === 1) this.#alarm.set(this.#urgent ? 0 : GATHER_MS, this.#flush);
   }
 

@@ -28,8 +28,13 @@ export class Runner implements RunOwner {
 
   constructor(config: RunnerConfig, transmit: (messages: FromRunner[]) => void, outOfMemory: () => void) {
     this.config = config;
-    this.#outbox = new Outbox(transmit, () => this.#queue.waiting > 0);
-    this.pool = new IsolatePool(config.isolateMemoryMb, config.limits, (config.runnerMemoryMb * MB) / 4);
+    this.#outbox = new Outbox(transmit);
+    this.pool = new IsolatePool(
+      config.isolateMemoryMb,
+      config.limits,
+      (config.runnerMemoryMb * MB) / 4,
+      () => !this.#queue.flowing,
+    );
     this.#outOfMemory = outOfMemory;
     setInterval(() => this.#runs.size > 0 && this.send({ type: "heartbeat" }), HEARTBEAT_MS);
     setInterval(() => this.#checkMemory(), MEMORY_CHECK_MS);
@@ -48,7 +53,7 @@ export class Runner implements RunOwner {
   }
 
   send(message: FromRunner): void {
-    this.#outbox.add(message);
+    this.#outbox.add(message, this.#queue.flowing);
   }
 
   paused(run: HeldRun): void {

@@ -29,6 +29,11 @@ export class StartQueue<Run extends Startable> {
     return this.#waiting;
   }
 
+  /** Runs are waiting only for the short ones ahead of them. */
+  get flowing(): boolean {
+    return this.#waiting > 0 && this.#starting.size >= STARTING_AT_ONCE;
+  }
+
   add(run: Run): void {
     const { tenant } = run.job;
     this.#byTenant.set(tenant, (this.#byTenant.get(tenant) ?? new Set<Run>()).add(run));

@@ -43,7 +43,7 @@ export class Trial implements HeldRun, Occupant {
     const { tenant, timeoutMs, reusableSource = "" } = this.job;
     const isolate = (this.#isolate = this.#owner.pool.take(tenant, "reused"));
     isolate.occupant = this;
-    this.warm = isolate.used;
+    this.warm = isolate.runs > 0;
     this.#startedAt = performance.now();
     this.#cpuAtStart = isolate.cpuMs() ?? 0;
     this.#progress.turnStarted();

@@ -50,10 +50,11 @@ interface Realm {
 export class WarmIsolate {
   readonly owner: string;
   occupant: Occupant | undefined;
-  /** It has served a run to its end. */
-  used = false;
+  /** How many it has served to their end. */
+  runs = 0;
   readonly #kind: ContextKind;
   readonly #isolate: ivm.Isolate;
+  readonly #guestScript: GuestScript;
   readonly #guest: ivm.Script;
   readonly #connect: unknown[];
   readonly #scripts = new LRUCache<string, ivm.Script>({
@@ -71,6 +72,7 @@ export class WarmIsolate {
       onUnhandledRejection: (reason) => this.occupant?.unhandledRejection(reason),
       onCatastrophicError: () => this.occupant?.catastrophe(),
     });
+    this.#guestScript = guest;
     this.#guest = guest.compileIn(this.#isolate);
     const post = new ivm.Callback((...message: GuestMessage) => this.occupant?.post(message), { ignored: true });
     const call = new ivm.Callback<(...args: Parameters<Call>) => unknown>((operation, args) =>
@@ -120,7 +122,7 @@ export class WarmIsolate {
     if (connecting) await connecting;
     ready();
     const script = this.#scripts.get(source) ?? (await this.#compile(source));
-    enter.applySync(undefined, ["arm", profile, bindings, env, ...inputs]);
+    enter.applySync(undefined, ["arm", profile, bindings, env, ...inputs.map(String)]);
     await script.run(context);
   }
 
@@ -131,7 +133,7 @@ export class WarmIsolate {
   /** Ends a run. A frozen context is kept for the next only if the run left no work pending in it. */
   vacate(workPending: boolean): void {
     this.occupant = undefined;
-    this.used = true;
+    if (++this.runs === 1) this.#guestScript.learnFrom(this.#isolate);
     if (this.#kind !== "fresh" && !workPending) return;
     this.#realm?.enter.release();
     this.#realm?.context.release();

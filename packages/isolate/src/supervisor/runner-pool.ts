@@ -69,7 +69,7 @@ export class RunnerPool implements RunnerListener {
     if (!idlest || (idlest.load > 0 && lane.size < this.#size && this.#spare?.up)) return this.#addTo(lane);
     const usual = runners[hash(tenant) % runners.length] ?? idlest;
     // A tenant that is seen now and then finds its isolate where it left it.
-    return busyness(usual) === busyness(idlest) ? usual : idlest;
+    return busyness(usual) <= 1.5 * busyness(idlest) ? usual : idlest;
   }
 
   /** A runner for one run. The caller dismisses it. */

@@ -11,6 +11,8 @@ const NODE_FLAGS = [
   "--single-threaded-gc",
   // Enough to see past the guest's own frames to the author's.
   "--stack-trace-limit=30",
+  // With the addon's 2 MB, parsing a large input spends a sixth of its time copying what it has just made.
+  "--max-semi-space-size=8",
 ];
 /** Nothing of the worker's environment. */
 const ENVIRONMENT = { TZ: "UTC", UV_THREADPOOL_SIZE: "16" };

@@ -1,0 +1,55 @@
+// The guest is one script, which most runs evaluate in a new context. Bundled in one pass, it would set up
+// the exports of every library each time. So it is first split into CommonJS chunks, and then those
+// are joined, which leaves each as a function that costs nothing until it is called.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { ENTRY_HOOK } from "@fnq/guest/channel";
+import { build, type Plugin } from "rolldown";
+
+const root = join(import.meta.dirname, "..");
+const chunks = join(root, `dist/guest-chunks-${process.pid}`);
+
+const librariesAsChunks: Plugin = {
+  name: "libraries-as-chunks",
+  async resolveId(source, importer, { kind }) {
+    if (kind !== "require-call" || !importer?.endsWith("library.ts")) return null;
+    const fileName = `${source.replace(/\W+/g, "_")}.cjs`;
+    const resolved = await this.resolve(source, importer);
+    this.emitFile({ type: "chunk", id: resolved?.id ?? source, fileName, preserveSignature: "allow-extension" });
+    return { id: `./${fileName}`, external: "absolute" };
+  },
+};
+
+await build({
+  cwd: root,
+  input: "packages/guest/src/isolate/boot.ts",
+  platform: "browser",
+  plugins: [librariesAsChunks],
+  output: {
+    dir: chunks,
+    format: "cjs",
+    entryFileNames: "boot.cjs",
+    chunkFileNames: "[name]-[hash].cjs",
+    // All that the first script needs, in one piece.
+    codeSplitting: { groups: [{ name: "core", test: /isolate[\\/]boot\.ts$/ }] },
+    esModule: false,
+    generatedCode: { symbols: false },
+  },
+});
+await build({
+  input: join(chunks, "boot.cjs"),
+  platform: "browser",
+
+  // The script's value is its entry point, so that nothing of ours stays on the global object.
+  output: {
+    file: join(root, "dist/isolate-guest.js"),
+    format: "cjs",
+    // One character beyond Latin-1 would double the size of the copy in each isolate.
+    minify: { compress: false, mangle: false, codegen: { asciiOnly: true } },
+    intro: `let ${ENTRY_HOOK}; (() => { "use strict"; const exports = {};`,
+    outro: "return exports.enter; })()",
+    strict: false,
+    comments: false,
+  },
+});
+rmSync(chunks, { recursive: true });
