@@ -10,17 +10,10 @@ declare module "fastify" {
   }
 }
 
-const utf8 = new TextDecoder("utf-8", { fatal: true });
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 export const LONGEST_WAIT_MS = 2 ** 31 - 1;
 
-export function bodyText({ body }: FastifyRequest): string {
-  try {
-    return utf8.decode(body as Buffer | undefined);
-  } catch {
-    throw new Refusal("invalid_request", "The body must be JSON in UTF-8.");
-  }
-}
+export const bodyOf = ({ body }: FastifyRequest): Buffer => (body as Buffer | undefined) ?? Buffer.alloc(0);
 
 /** The query's parameters, which must be among `names`. */
 export function queryOf<Name extends string>(

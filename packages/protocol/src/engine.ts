@@ -1,6 +1,7 @@
 import type { Profile } from "./profiles.ts";
 import type { RunError } from "./run.ts";
 import type { Stop } from "./stop.ts";
+import type { JsonText } from "./task.ts";
 
 /** What an engine's caller does for one run. */
 export interface RunHost {
@@ -27,7 +28,7 @@ export interface EngineJob {
   bindings: string;
   /** JSON text of the variables. */
   env: string;
-  inputs: string[];
+  inputs: JsonText[];
   timeoutMs: number;
 }
 

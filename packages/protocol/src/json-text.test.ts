@@ -10,7 +10,7 @@ const indent = fc.constantFrom("", " ", "\t", "\r\n");
 test("an array's children parse to its elements", () => {
   const property = fc.property(fc.array(value), indent, (values, space) => {
     const json = JSON.stringify(values, null, space);
-    expect(jsonChildren(json).map((child) => JSON.parse(child))).toEqual(JSON.parse(json));
+    expect(jsonChildren(json).map((child) => JSON.parse(child.bytes))).toEqual(JSON.parse(json));
   });
   fc.assert(property, SEEDED);
 });
@@ -18,17 +18,60 @@ test("an array's children parse to its elements", () => {
 test("an object's members agree with JSON.parse, also on repeated keys", () => {
   const property = fc.property(fc.array(fc.tuple(text, value)), indent, (entries, space) => {
     const json = `${space}{${entries.map((entry) => entry.map((part) => space + JSON.stringify(part) + space).join(":")).join()}}`;
-    const members = [...jsonMembers(jsonChildren(json))].map(([key, child]) => [key, JSON.parse(child)]);
+    const members = [...jsonMembers(json)].map(([key, child]) => [key, JSON.parse(child)]);
     expect(JSON.stringify(Object.fromEntries(members))).toBe(JSON.stringify(JSON.parse(json)));
   });
   fc.assert(property, SEEDED);
 });
 
 test("numbers keep their spelling", () => {
-  expect(jsonChildren("[18446744073709551615, 1.0]")).toEqual(["18446744073709551615", "1.0"]);
+  expect(jsonChildren("[18446744073709551615, 1.0]").map((child) => String(child.bytes))).toEqual([
+    "18446744073709551615",
+    "1.0",
+  ]);
 });
 
 test("a child may nest as deeply as the limit, and no deeper", () => {
-  expect(jsonChildren('[[["[["]]]', 2)).toEqual(['[["[["]]']);
+  expect(jsonChildren('[[["[["]]]', 2)).toMatchObject([{ bytes: Buffer.from('[["[["]]') }]);
   expect(() => jsonChildren("[[[[]]]]", 2)).toThrow(NestingError);
+});
+
+test("it accepts exactly the texts that JSON.parse does", () => {
+  const accepts = (read, json) => {
+    try {
+      read(json);
+      return true;
+    } catch (error) {
+      return error.name;
+    }
+  };
+  const piece = fc.constantFrom(
+    ...'"\\,:[]{}01-+.eE \t\n\r\f\0\x1f\u00a0/u',
+    "",
+    "true",
+    "nul",
+    "\\u00e",
+    "x".repeat(45),
+    "\\n".repeat(150),
+  );
+  const damage = fc.array(fc.tuple(fc.nat(), fc.nat(2), piece), { maxLength: 2 });
+  const property = fc.property(value, indent, damage, (sound, space, edits) => {
+    const json = edits.reduce(
+      (text, [place, removed, added]) => {
+        const at = place % (text.length + 1);
+        return text.slice(0, at) + added + text.slice(at + removed);
+      },
+      JSON.stringify(sound, null, space),
+    );
+    for (const whole of [json, `{"a":[${json}]}`])
+      expect(accepts(jsonChildren, whole)).toBe(accepts(JSON.parse, whole));
+  });
+  fc.assert(property, { seed: 11, numRuns: 10_000 });
+});
+
+test("an object's own keys come with it", () => {
+  expect(jsonChildren('{"a":{"b\\n":{"c":1},"__proto__":[]},"d":[{"e":1}]}').map(({ keys }) => keys)).toEqual([
+    ["b\n", "__proto__"],
+    [],
+  ]);
 });

@@ -1,76 +1,153 @@
-// Cuts JSON text into its children without parsing them, so that inputs travel as their author spelt
-// them: a 64-bit integer keeps its digits, and a megabyte is not serialised again at every hop.
+// Checks JSON and cuts it into its children without building its values. Inputs then travel as their
+// author spelt them, so a 64-bit integer keeps its digits, and only the guest pays for parsing a megabyte.
 
+const SPACE = 0x20;
 const QUOTE = 0x22;
 const COMMA = 0x2c;
+const ZERO = 0x30;
+const NINE = 0x39;
+const COLON = 0x3a;
 const BACKSLASH = 0x5c;
 const OPEN_ARRAY = 0x5b;
 const CLOSE_ARRAY = 0x5d;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
+/** Stands for the bytes past the end. JSON allows it nowhere. */
+const END = 0;
+/** Deeper than any limit that can be set, and than fnq wraps around it. */
+const DEEPEST = 2100;
 
-/** The index of the quote that ends the string opened at `start`. */
-export function stringEnd(text: string, start: number): number {
-  for (let end = text.indexOf('"', start + 1); end !== -1; end = text.indexOf('"', end + 1)) {
-    let backslashes = 0;
-    while (text.charCodeAt(end - 1 - backslashes) === BACKSLASH) backslashes++;
-    if (backslashes % 2 === 0) return end;
-  }
-  return text.length;
+/** A table that holds 1 for each of these characters. */
+const oneOf = (characters: string): Uint8Array =>
+  Uint8Array.from({ length: 256 }, (_, code) => Number(characters.includes(String.fromCharCode(code))));
+const [IS_SPACE, IS_ESCAPE, IS_HEX] = [oneOf(" \t\r\n"), oneOf('"\\/bfnrt'), oneOf("0123456789abcdefABCDEF")];
+const LITERALS = ["true", "false", "null"];
+
+export interface JsonChild {
+  /** Empty for an array's element. */
+  key: string;
+  bytes: Buffer;
+  /** Its own keys, if it is an object. */
+  keys: string[];
 }
 
 export class NestingError extends Error {
-  /** The text of the child that nests too deeply, as far as it was read. */
-  readonly child: string;
+  /** The key of the child that nests too deeply. */
+  readonly key: string;
 
-  constructor(child: string) {
+  constructor(key = "") {
     super("JSON nests too deeply");
-    this.child = child;
+    this.key = key;
+  }
+}
+
+function fail(json: Buffer, at: number): never {
+  const [found] = json.toString("utf8", at, at + 4);
+  throw new SyntaxError(found ? `unexpected ${JSON.stringify(found)} at byte ${at}` : "it ends too soon");
+}
+
+const is = (json: Buffer, at: number, character: string): boolean => json[at] === character.charCodeAt(0);
+
+// Each of these takes the index at which something starts, and returns the index after it.
+
+function skipSpace(json: Buffer, at: number): number {
+  while (at < json.length && IS_SPACE[json[at] ?? END]) at++;
+  return at;
+}
+
+function skipEscape(json: Buffer, at: number): number {
+  if (IS_ESCAPE[json[at + 1] ?? END]) return at + 2;
+  const isUnicode = is(json, at + 1, "u") && [2, 3, 4, 5].every((offset) => IS_HEX[json[at + offset] ?? END]);
+  return isUnicode ? at + 6 : fail(json, at + 1);
+}
+
+function skipString(json: Buffer, at: number): number {
+  if (json[at++] !== QUOTE) fail(json, at - 1);
+  for (let code = json[at] ?? END; code !== QUOTE; code = json[at] ?? END) {
+    if (code === BACKSLASH) at = skipEscape(json, at);
+    else if (code >= SPACE) at++;
+    else fail(json, at);
+  }
+  return at + 1;
+}
+
+function skipDigits(json: Buffer, start: number): number {
+  let at = start;
+  for (let code = json[at] ?? END; code >= ZERO && code <= NINE; code = json[at] ?? END) at++;
+  return at > start ? at : fail(json, at);
+}
+
+function skipNumber(json: Buffer, at: number): number {
+  if (is(json, at, "-")) at++;
+  at = json[at] === ZERO ? at + 1 : skipDigits(json, at);
+  if (is(json, at, ".")) at = skipDigits(json, at + 1);
+  if (!is(json, at, "e") && !is(json, at, "E")) return at;
+  return skipDigits(json, is(json, at + 1, "+") || is(json, at + 1, "-") ? at + 2 : at + 1);
+}
+
+function skipLiteral(json: Buffer, start: number): number {
+  const literal = LITERALS.find((word) => is(json, start, word)) ?? fail(json, start);
+  for (let index = 1; index < literal.length; index++)
+    if (json[start + index] !== literal.charCodeAt(index)) fail(json, start + index);
+  return start + literal.length;
+}
+
+/** Told of each child: where its key starts and ends, and where its value starts. Returns the index after the value. */
+type Visit = (keyStart: number, keyEnd: number, start: number) => number;
+
+/** `levels` is how much deeper containers may nest. */
+function skipValue(json: Buffer, at: number, levels: number, visit?: Visit): number {
+  const first = json[at] ?? END;
+  if (first === QUOTE) return skipString(json, at);
+  if (first <= NINE) return skipNumber(json, at);
+  if (first !== OPEN_OBJECT && first !== OPEN_ARRAY) return skipLiteral(json, at);
+  if (levels === 0) throw new NestingError();
+
+  const close = first === OPEN_OBJECT ? CLOSE_OBJECT : CLOSE_ARRAY;
+  at = skipSpace(json, at + 1);
+  if (json[at] === close) return at + 1;
+  for (;;) {
+    const keyStart = at;
+    const keyEnd = first === OPEN_OBJECT ? skipString(json, at) : at;
+    if (first === OPEN_OBJECT) {
+      at = skipSpace(json, keyEnd);
+      at = json[at] === COLON ? skipSpace(json, at + 1) : fail(json, at);
+    }
+    at = skipSpace(json, visit ? visit(keyStart, keyEnd, at) : skipValue(json, at, levels - 1));
+    if (json[at] === close) return at + 1;
+    at = json[at] === COMMA ? skipSpace(json, at + 1) : fail(json, at);
   }
 }
 
 /**
- * The text of each element of an array, or of each `"key": value` of an object. It ends on any text,
- * but means something only for valid JSON. Throws when a child nests deeper than `maxDepth`.
+ * The elements of an array or the members of an object, given as text or as valid UTF-8. Throws a
+ * SyntaxError unless it is JSON, and a {@link NestingError} when a child nests deeper than `maxDepth`.
  */
-export function jsonChildren(text: string, maxDepth = Infinity): string[] {
-  const children: string[] = [];
-  let depth = 0;
-  let start = 0;
-  for (let at = 0; at < text.length; at++) {
-    switch (text.charCodeAt(at)) {
-      case QUOTE:
-        at = stringEnd(text, at);
-        break;
-      case OPEN_ARRAY:
-      case OPEN_OBJECT:
-        if (depth > maxDepth) throw new NestingError(text.slice(start, at).trim());
-        if (depth++ === 0) start = at + 1;
-        break;
-      case CLOSE_ARRAY:
-      case CLOSE_OBJECT:
-        if (--depth === 0) {
-          const last = text.slice(start, at).trim();
-          if (last) children.push(last);
-          return children;
-        }
-        break;
-      case COMMA:
-        if (depth === 1) {
-          children.push(text.slice(start, at).trim());
-          start = at + 1;
-        }
+export function jsonChildren(given: string | Buffer, maxDepth = DEEPEST): JsonChild[] {
+  const json = typeof given === "string" ? Buffer.from(given) : given;
+  const children: JsonChild[] = [];
+  const keyAt = (start: number, end: number): string =>
+    end > start ? (JSON.parse(json.toString("utf8", start, end)) as string) : "";
+  const visitChild: Visit = (keyStart, keyEnd, start) => {
+    const key = keyAt(keyStart, keyEnd);
+    const keys: string[] = [];
+    const noteKey: Visit = (innerStart, innerEnd, valueStart) => {
+      keys.push(keyAt(innerStart, innerEnd));
+      return skipValue(json, valueStart, maxDepth - 1);
+    };
+    try {
+      const end = skipValue(json, start, maxDepth, json[start] === OPEN_OBJECT ? noteKey : undefined);
+      children.push({ key, bytes: json.subarray(start, end), keys });
+      return end;
+    } catch (error) {
+      throw error instanceof NestingError ? new NestingError(key) : error;
     }
-  }
-  return children;
+  };
+  const end = skipSpace(json, skipValue(json, skipSpace(json, 0), 1, visitChild));
+  return end < json.length ? fail(json, end) : children;
 }
 
-/** Turns an object's children into the text of each value by key. As in `JSON.parse`, a repeated key's last value counts. */
-export function jsonMembers(children: string[]): Map<string, string> {
-  const members = new Map<string, string>();
-  for (const child of children) {
-    const keyEnd = stringEnd(child, 0) + 1;
-    members.set(JSON.parse(child.slice(0, keyEnd)) as string, child.slice(child.indexOf(":", keyEnd) + 1).trimStart());
-  }
-  return members;
+/** The text of each of an object's values, by key. As in `JSON.parse`, a repeated key's last value counts. */
+export function jsonMembers(json: string | Buffer): Map<string, string> {
+  return new Map(jsonChildren(json).map(({ key, bytes }) => [key, bytes.toString()]));
 }

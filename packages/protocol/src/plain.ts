@@ -4,7 +4,6 @@ export * from "./coalesce.ts";
 export * from "./engine.ts";
 export type * from "./fetch-messages.ts";
 export * from "./host-modules.ts";
-export { stringEnd } from "./json-text.ts";
 export * from "./profiles.ts";
 export * from "./program.ts";
 export * from "./refusal.ts";

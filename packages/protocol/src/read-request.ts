@@ -1,11 +1,12 @@
 import type { z } from "zod";
-import { jsonChildren, jsonMembers, NestingError } from "./json-text.ts";
+import { jsonChildren, jsonMembers } from "./json-text.ts";
 import { whyNotRegistrySpec } from "./package-specs.ts";
 import { blockKey, effectiveTimeoutMs } from "./profiles.ts";
+import { excerpt, invalid, readBody } from "./read-body.ts";
 import { Refusal } from "./refusal.ts";
 import { batchRequestSchema, runRequestSchema } from "./request-schema.ts";
 import type { Settings } from "./settings.ts";
-import type { Credentials, RunSpec } from "./task.ts";
+import type { Credentials, JsonText, RunSpec } from "./task.ts";
 
 type Fields = z.output<typeof runRequestSchema>;
 
@@ -17,54 +18,17 @@ export interface Layer extends Pick<RunSpec, "blockNames" | "paramNames"> {
 /** A request that has passed validation. */
 export interface Submission extends Pick<Fields, "tenant" | "workflow" | "name" | "retrySafe"> {
   spec: RunSpec;
-  input: string;
+  input: JsonText;
   credentials: Credentials;
   ttlMs: number;
   /** Present for a batch, which is one run for each. */
   items?: Layer[];
 }
 
-const invalid = (message: string): Refusal => new Refusal("invalid_request", message);
-const excerpt = (name: string): string => JSON.stringify(name.length > 100 ? `${name.slice(0, 100)}…` : name);
-
-function describeIssue(issue: z.core.$ZodIssue, body: unknown): string {
-  const field = issue.path.join(".").slice(0, 200);
-  if (issue.code === "unrecognized_keys") {
-    return `Unknown field ${issue.keys.slice(0, 5).map(excerpt).join(", ")}${field && ` in ${field}`}.`;
-  }
-  if (!field) return "The body must be a JSON object.";
-  const given = issue.path.reduce<unknown>((value, key) => Reflect.get(Object(value), key), body);
-  return given === undefined ? `${field} is required.` : `${field}: ${issue.message.replace("Invalid input: ", "")}.`;
-}
-
-/** Validates a JSON body, and gives each field both as a value and as its original text. */
-export function readBody<Body>(
-  text: string,
-  schema: z.ZodType<Body>,
-  maxDepth: number,
-  envelopeDepth = 0,
-): { fields: Body; texts: Map<string, string> } {
-  let children: string[];
-  let body: unknown;
-  try {
-    children = jsonChildren(text, maxDepth + envelopeDepth);
-    body = JSON.parse(text);
-  } catch (error) {
-    if (!(error instanceof NestingError)) throw invalid(`The body is not valid JSON: ${(error as Error).message}.`);
-    const field = /^"(\w{1,100})"/.exec(error.child)?.[1] ?? "The body";
-    throw new Refusal("too_large", `${field} nests more than ${maxDepth} levels deep (MAX_JSON_DEPTH).`);
-  }
-  const parsed = schema.safeParse(body);
-  if (!parsed.success) {
-    throw invalid(
-      parsed.error.issues
-        .slice(0, 5)
-        .map((issue) => describeIssue(issue, body))
-        .join(" "),
-    );
-  }
-  return { fields: parsed.data, texts: jsonMembers(children) };
-}
+const LARGE_INPUT_BYTES = 65_536;
+const INPUT_FIELDS = ["params", "blocks", "context"];
+const RUN = { schema: runRequestSchema, unparsed: INPUT_FIELDS };
+const BATCH = { schema: batchRequestSchema, unparsed: INPUT_FIELDS, envelopeDepth: 2 };
 
 function distinctBlockNames(blocks: object, field: string): string[] {
   const names = new Map<string, string>();
@@ -88,10 +52,10 @@ function layerNames(fields: Fields, layer: Pick<Fields, "params" | "blocks">, pr
   };
 }
 
-function readEnv({ env = {} }: Fields, texts: Map<string, string>): Record<string, string> {
+function readEnv({ env = {} }: Fields, texts: Map<string, Buffer>): Record<string, string> {
   if (Object.values(env).every((value) => typeof value === "string")) return env as Record<string, string>;
   // A number is taken as it was written, since parsing may have rounded it.
-  const written = jsonMembers(jsonChildren(texts.get("env") ?? "{}"));
+  const written = jsonMembers(texts.get("env") ?? "{}");
   return Object.fromEntries(
     [...written].map(([name, text]) => [name, text.startsWith('"') ? String(env[name]) : text]),
   );
@@ -117,15 +81,23 @@ export function checkCodeSize(code: string, { MAX_CODE_BYTES }: Settings): void 
   }
 }
 
-function toSubmission(fields: Fields, texts: Map<string, string>, settings: Settings): Submission {
+function inputLayer(texts: Map<string, Buffer>): JsonText {
+  const given = [...texts].filter(([field]) => INPUT_FIELDS.includes(field)).sort(([a], [b]) => (a < b ? 1 : -1));
+  const parts = ["{", ...given.flatMap(([field, bytes], index) => [`${index > 0 ? "," : ""}"${field}":`, bytes]), "}"];
+  const isLarge = given.some(([, bytes]) => bytes.length > LARGE_INPUT_BYTES);
+  return isLarge
+    ? Buffer.concat(parts.map((part) => (typeof part === "string" ? Buffer.from(part) : part)))
+    : parts.join("");
+}
+
+function toSubmission(fields: Fields, texts: Map<string, Buffer>, settings: Settings): Submission {
   const { code, language, profile, packages = [], tenant, workflow, name, retrySafe, secrets, apis } = fields;
   checkCodeSize(code, settings);
   checkCombination(fields);
   const timeoutMs = effectiveTimeoutMs(profile, fields.timeoutMs, settings);
-  const given = ["params", "blocks", "context"].filter((field) => texts.has(field));
   return {
     spec: { code, language, profile, timeoutMs, packages, ...layerNames(fields, fields, "") },
-    input: `{${given.map((field) => `"${field}":${texts.get(field)}`).join(",")}}`,
+    input: inputLayer(texts),
     credentials: { env: readEnv(fields, texts), secrets, apis },
     ttlMs: Math.ceil(fields.ttlMs ?? settings.QUEUE_TTL_MS),
     tenant,
@@ -136,19 +108,19 @@ function toSubmission(fields: Fields, texts: Map<string, string>, settings: Sett
 }
 
 /** Reads the body of a run request. Throws a {@link Refusal}. */
-export function readRunRequest(text: string, settings: Settings): Submission & { namesGiven: boolean } {
-  const { fields, texts } = readBody(text, runRequestSchema, settings.MAX_JSON_DEPTH);
+export function readRunRequest(text: JsonText, settings: Settings): Submission & { namesGiven: boolean } {
+  const { fields, texts } = readBody(text, RUN, settings.MAX_JSON_DEPTH);
   return Object.assign(toSubmission(fields, texts, settings), { namesGiven: texts.has("blocks") || texts.has("env") });
 }
 
 /** Reads the body of a batch request. Throws a {@link Refusal}. */
-export function readBatchRequest(text: string, settings: Settings): Submission {
-  const { fields, texts } = readBody(text, batchRequestSchema, settings.MAX_JSON_DEPTH, 2);
+export function readBatchRequest(text: JsonText, settings: Settings): Submission {
+  const { fields, texts } = readBody(text, BATCH, settings.MAX_JSON_DEPTH);
   if (fields.items.length > settings.MAX_BATCH_ITEMS) {
     throw new Refusal("too_large", `items has more than ${settings.MAX_BATCH_ITEMS} entries (MAX_BATCH_ITEMS).`);
   }
-  const items = jsonChildren(texts.get("items") ?? "[]").map((input, index) => ({
-    input,
+  const items = jsonChildren(texts.get("items") ?? "[]").map(({ bytes }, index) => ({
+    input: bytes.toString(),
     ...layerNames(fields, fields.items[index] ?? {}, `items.${index}.`),
   }));
   return { ...toSubmission(fields, texts, settings), items };

@@ -34,6 +34,9 @@ export interface Credentials {
   apis?: Record<string, Api>;
 }
 
+/** JSON as text, or as UTF-8 when it is large: each conversion of a megabyte takes a millisecond or two. */
+export type JsonText = string | Buffer;
+
 /** Everything that executing one run needs. */
 export interface Task {
   /** Warm state never passes between two values of this. */
@@ -43,6 +46,6 @@ export interface Task {
    * Layers of JSON text, each `{params?, blocks?, context?, globals?}` in the caller's own spelling. Later layers
    * are laid over earlier ones by top-level key. Only the guest parses them.
    */
-  inputs: string[];
+  inputs: JsonText[];
   credentials: Credentials;
 }

@@ -69,6 +69,7 @@ export class Store {
   #sweeper: NodeJS.Timeout | undefined;
   #sweeping = false;
   #silentSweeps = 0;
+  #offersAsExpected = false;
   #closed = false;
 
   constructor({ target, namespace, observer }: StoreOptions, patience: Patience) {
@@ -122,14 +123,22 @@ export class Store {
     return `${this.prefix}:${name}`;
   }
 
-  async run<Result>(script: Script, args: Argument[]): Promise<Result> {
+  /**
+   * `expected` are runs that the script will probably offer. While that has lately been so, their job
+   * follows the script at once and saves a round trip. A job for a run that is not offered does no harm.
+   */
+  async run<Result>(script: Script, args: Argument[], expected: string[] = []): Promise<Result> {
     const commands = this.redis as unknown as Record<
       `fnq:${Script}`,
       (key: string, args: Argument[]) => Promise<Reply<Result>>
     >;
-    const [offered, incidents, result] = await commands[`fnq:${script}`](this.key(""), args);
+    const reply = commands[`fnq:${script}`](this.key(""), args);
+    const added = new Set(this.#offersAsExpected ? expected : []);
+    this.offer([...added]);
+    const [offered, incidents, result] = await reply;
     this.#silentSweeps = 0;
-    if (offered.length > 0) this.offer(offered);
+    if (expected.length > 0) this.#offersAsExpected = offered.length >= expected.length;
+    this.offer(offered.filter((id) => !added.has(id)));
     for (const [id, what, tenant, headText] of incidents) {
       const head = JSON.parse(headText) as Head;
       this.observer.incident?.({ id, tenant, head, error: what === "repeated" ? undefined : errorFor(what, head) });

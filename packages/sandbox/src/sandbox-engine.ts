@@ -137,6 +137,6 @@ export class SandboxEngine {
   #parts({ source, runtime, executor, bindings, env, inputs }: SandboxJob): string[] {
     const { MAX_STDOUT_CHARS: stdoutChars, MAX_RESULT_BYTES: resultBytes, MAX_JSON_DEPTH: jsonDepth } = this.#settings;
     const rest = JSON.stringify({ source, runtime, executor, limits: { stdoutChars, resultBytes, jsonDepth } });
-    return [`{"bindings":${bindings},"env":${env},${rest.slice(1)}`, ...inputs];
+    return [`{"bindings":${bindings},"env":${env},${rest.slice(1)}`, ...inputs.map(String)];
   }
 }

@@ -1,4 +1,4 @@
-import { type ErrorCode, jsonChildren, jsonMembers, type RunError, type Timings } from "@fnq/protocol";
+import { type ErrorCode, jsonMembers, type RunError, type Timings } from "@fnq/protocol";
 
 /** How a run ended, as far as executors care. The result is JSON text. */
 export interface Ending {
@@ -27,7 +27,7 @@ const STATUS: Record<ErrorCode, number> = {
 };
 
 export function endingOf(run: string): Ending {
-  const members = jsonMembers(jsonChildren(run));
+  const members = jsonMembers(run);
   const read = <Value>(name: string): Value => JSON.parse(members.get(name) ?? "null") as Value;
   return {
     result: members.get("result"),

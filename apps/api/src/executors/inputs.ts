@@ -1,5 +1,5 @@
 // Rearranges an executor's inputs into one layer of a run's. Values are moved as text, never serialised again.
-import { blockKey, jsonChildren, jsonMembers, type Layer, Refusal } from "@fnq/protocol";
+import { blockKey, jsonChildren, jsonMembers, type JsonText, type Layer, Refusal } from "@fnq/protocol";
 import type { ExecuteFields, WorkflowVariable } from "./execute-schema.ts";
 
 /** The JSON text of each value, by key. */
@@ -8,7 +8,7 @@ type Members = Map<string, string>;
 /** Names that a function is given anyway, or that JavaScript does not let go of. */
 const NEVER_GLOBAL = ["params", "environmentVariables", "globalThis", "undefined", "NaN", "Infinity"];
 
-const membersOf = (text = "null"): Members => jsonMembers(jsonChildren(text));
+const membersOf = (text: JsonText = "null"): Members => jsonMembers(text);
 const objectOf = (members: Iterable<[string, string]>): string =>
   `{${Array.from(members, ([key, text]) => `${JSON.stringify(key)}:${text}`).join(",")}}`;
 
@@ -16,7 +16,6 @@ const objectOf = (members: Iterable<[string, string]>): string =>
 function embeddedJson(text: string, maxDepth: number): string | undefined {
   try {
     jsonChildren(text, maxDepth - 1);
-    JSON.parse(text);
     return text.toWellFormed();
   } catch {
     return undefined;
@@ -31,7 +30,7 @@ function converted({ type, value }: WorkflowVariable, maxDepth: number): string 
   return type === "json" || type === "object" || type === "array" ? embeddedJson(value, maxDepth) : undefined;
 }
 
-function variablesOf({ workflowVariables }: ExecuteFields, texts: Members, maxDepth: number): Members {
+function variablesOf({ workflowVariables }: ExecuteFields, texts: Map<string, Buffer>, maxDepth: number): Members {
   const variables: Members = new Map();
   for (const [id, entry] of membersOf(texts.get("workflowVariables"))) {
     const variable = workflowVariables?.[id];
@@ -45,7 +44,11 @@ function variablesOf({ workflowVariables }: ExecuteFields, texts: Members, maxDe
 }
 
 /** Of two names that are one block, the later wins unless it has no output. A block with no output did not run. */
-function blocksOf({ blockNameMapping }: ExecuteFields, texts: Members, variables: Members): [string, string][] {
+function blocksOf(
+  { blockNameMapping }: ExecuteFields,
+  texts: Map<string, Buffer>,
+  variables: Members,
+): [string, string][] {
   const outputs = membersOf(texts.get("blockData"));
   const blocks = new Map<string, [name: string, text: string]>();
   for (const [name, id] of Object.entries(blockNameMapping ?? {})) {
@@ -58,7 +61,7 @@ function blocksOf({ blockNameMapping }: ExecuteFields, texts: Members, variables
 
 export function inputsOf(
   fields: ExecuteFields,
-  texts: Members,
+  texts: Map<string, Buffer>,
   { MAX_REQUEST_BYTES, MAX_JSON_DEPTH }: { MAX_REQUEST_BYTES: number; MAX_JSON_DEPTH: number },
 ): Layer {
   const params = membersOf(texts.get("params"));

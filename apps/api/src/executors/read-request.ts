@@ -1,4 +1,12 @@
-import { checkCodeSize, effectiveTimeoutMs, readBody, Refusal, type Settings, type Submission } from "@fnq/protocol";
+import {
+  checkCodeSize,
+  effectiveTimeoutMs,
+  type JsonText,
+  readBody,
+  Refusal,
+  type Settings,
+  type Submission,
+} from "@fnq/protocol";
 import { type ExecuteFields, executeRequestSchema } from "./execute-schema.ts";
 import { inputsOf } from "./inputs.ts";
 
@@ -31,8 +39,12 @@ function scopedVariables({ envVars, secretScope, mountedSecrets }: ExecuteFields
 }
 
 /** Reads an existing executor's request as a run that has `remainingMs` left. Throws a {@link Refusal}. */
-export function readExecuteRequest(text: string, remainingMs: number, settings: Settings): Submission {
-  const { fields, texts } = readBody(text, executeRequestSchema, settings.MAX_JSON_DEPTH);
+export function readExecuteRequest(text: JsonText, remainingMs: number, settings: Settings): Submission {
+  const { fields, texts } = readBody(
+    text,
+    { schema: executeRequestSchema, unparsed: ["params", "blockData", "contextVariables"] },
+    settings.MAX_JSON_DEPTH,
+  );
   const { code, executionId, workspaceId } = fields;
   checkCodeSize(code, settings);
   refuseStorage(fields);

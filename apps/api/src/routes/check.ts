@@ -1,14 +1,14 @@
 import { type CheckResult, readRunRequest, Refusal } from "@fnq/protocol";
 import { checkResult, sourceOf } from "@fnq/compiler";
 import type { FastifyInstance } from "fastify";
-import { bodyText } from "../request-parts.ts";
+import { bodyOf } from "../request-parts.ts";
 import type { Services } from "../services.ts";
 
 const CHECK_TIMEOUT_MS = 30_000;
 
 export function serveCheck(app: FastifyInstance, { settings, compiler }: Services): void {
   app.post("/v1/check", async (request): Promise<CheckResult> => {
-    const { spec, credentials, namesGiven } = readRunRequest(bodyText(request), settings);
+    const { spec, credentials, namesGiven } = readRunRequest(bodyOf(request), settings);
     const source = sourceOf(spec, credentials);
     const signal = AbortSignal.timeout(CHECK_TIMEOUT_MS);
     try {

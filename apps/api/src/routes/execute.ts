@@ -3,7 +3,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { type Ending, endingOf, executeAnswer } from "../executors/answer.ts";
 import { readExecuteRequest, variablesNamed } from "../executors/read-request.ts";
 import { sendJson } from "../http-server.ts";
-import { bodyText, deadlineOf, LONGEST_WAIT_MS, originOf } from "../request-parts.ts";
+import { bodyOf, deadlineOf, LONGEST_WAIT_MS, originOf } from "../request-parts.ts";
 import type { Services } from "../services.ts";
 
 const STOPPING: RunError = { code: "worker_lost", message: "fnq stopped before the function had finished." };
@@ -41,7 +41,7 @@ export function serveExecute(app: FastifyInstance, { settings, producer, access,
     { onRequest: async (request) => void (request.caller = await access.executorCaller(request.headers)) },
     async (request, reply) => {
       const deadline = deadlineOf(request);
-      const submission = readExecuteRequest(bodyText(request), deadline - Date.now(), settings);
+      const submission = readExecuteRequest(bodyOf(request), deadline - Date.now(), settings);
       const ending = await run(request, reply, submission, deadline);
 
       const metadata = request.headers["x-sim-request-private-tool-metadata"];

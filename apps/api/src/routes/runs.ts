@@ -1,7 +1,7 @@
 import { identifier, readBatchRequest, readRunRequest, Refusal, type Submission } from "@fnq/protocol";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { sendJson } from "../http-server.ts";
-import { bodyText, originOf, queryOf, waitMs } from "../request-parts.ts";
+import { bodyOf, originOf, queryOf, waitMs } from "../request-parts.ts";
 import type { Services } from "../services.ts";
 
 export interface ById {
@@ -43,12 +43,12 @@ export function serveRuns(app: FastifyInstance, { settings, producer, open }: Se
   }
 
   app.post("/v1/runs", async (request, reply) => {
-    const [status, runs] = await submit(request, reply, readRunRequest(bodyText(request), settings));
+    const [status, runs] = await submit(request, reply, readRunRequest(bodyOf(request), settings));
     return sendJson(reply, status, runs.join());
   });
 
   app.post("/v1/batches", async (request, reply) => {
-    const [status, runs] = await submit(request, reply, readBatchRequest(bodyText(request), settings));
+    const [status, runs] = await submit(request, reply, readBatchRequest(bodyOf(request), settings));
     return sendJson(reply, status, `{"runs":[${runs.join()}]}`);
   });
 

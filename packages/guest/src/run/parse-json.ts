@@ -1,4 +1,3 @@
-import { stringEnd } from "@fnq/protocol/plain";
 import { isObject } from "./json.ts";
 import { isArray, parse, stringify } from "./primordials.ts";
 
@@ -6,6 +5,13 @@ const ESCAPE_IN_KEY = /\\.[^"\\]*"\s*:/;
 const COLON = /\s*:/y;
 /** Starts the stand-in for a key. */
 const MARK = "\uE000";
+
+/** The index of the quote that ends the string opened at `start`. */
+function stringEnd(text: string, start: number): number {
+  let end = start + 1;
+  while (end < text.length && text[end] !== '"') end += text[end] === "\\" ? 2 : 1;
+  return end;
+}
 
 /** The text with no escape in any key. A key that needs one is added to `keys`, and replaced by its place there. */
 function withPlainKeys(text: string, keys: string[]): string {

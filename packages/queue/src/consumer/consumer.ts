@@ -1,5 +1,5 @@
 import { EventEmitter, once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { finalStatus, type Outcome, type RunEvent, runJson, type Task } from "@fnq/protocol";
 import { type Job, Worker } from "bullmq";
 import { batcher } from "../batcher.ts";
@@ -11,8 +11,11 @@ import { type Claimed, HeldRun, type Holder } from "./held-run.ts";
 import { type Member, Membership } from "./membership.ts";
 import { encodeOutput, TaskLoader } from "./task-loader.ts";
 
-/** Jobs whose runs are being claimed at one time. */
-const JOBS_AT_ONCE = 2;
+/**
+ * Jobs are fetched one at a time while the queue keeps running dry, since a fetch that finds nothing
+ * delays the run in hand. While it does not, more are fetched together, so that a distant Redis keeps up.
+ */
+const MOST_JOBS_AT_ONCE = 32;
 /** How long a worker that has enough to do leaves the next job to the others. */
 const SATED_PAUSE_MS = 5;
 
@@ -48,6 +51,7 @@ export class Consumer implements Holder, Member {
   /** Runs held, and runs being claimed. */
   #slotsInUse = 0;
   #claims = 0;
+  #jobsInARow = 0;
   #draining = false;
   #offerTimer: NodeJS.Timeout | undefined;
 
@@ -78,14 +82,15 @@ export class Consumer implements Holder, Member {
     this.#jobs = new Worker<JobData>(QUEUE_NAME, (job) => this.#take(job), {
       connection: this.#store.redis,
       prefix: this.#store.prefix,
-      concurrency: JOBS_AT_ONCE,
       skipVersionCheck: true,
       runRetryDelay: 200,
       // A wait that Redis forgot, or a wake-up that a dying worker took with it, costs at most this many seconds.
       drainDelay: 1,
       lockDuration: 10_000,
       stalledInterval: 5000,
-    }).on("error", (error) => this.#store.failed(error));
+    })
+      .on("error", (error) => this.#store.failed(error))
+      .on("drained", () => this.#fetchAtOnce(0));
   }
 
   /** Takes no more runs, gives those that it has `timeoutMs` to finish, and hands back the rest. */
@@ -121,7 +126,7 @@ export class Consumer implements Holder, Member {
   }
 
   load(run: HeldRun, [, , , , , ...stored]: Claimed): Promise<Task> {
-    return this.#loader.load(run.tenant, run.head, stored);
+    return this.#loader.load(run.id, run.tenant, run.head, stored);
   }
 
   async mark(run: HeldRun, field: string, value: number): Promise<boolean> {
@@ -160,10 +165,17 @@ export class Consumer implements Holder, Member {
       ? 0
       : Math.max(appetite - this.#slotsInUse, Math.min(capacity - this.#slotsInUse, 1), 0);
     if (ids.length > wanted) this.#store.offer(ids.slice(wanted), { first: true });
+    this.#fetchAtOnce(ids.length < wanted ? this.#jobsInARow + 1 : 0);
     if (wanted > 0) await this.#claim(ids.slice(0, wanted));
 
-    if (this.#slotsInUse > this.offer()[1]) await sleep(SATED_PAUSE_MS);
+    // Either way, the runs are on their way before BullMQ's own bookkeeping.
+    await (this.#slotsInUse > this.offer()[1] ? sleep(SATED_PAUSE_MS) : nextTurn());
     await this.#until(() => this.#draining || this.#slotsInUse < this.#options.concurrency);
+  }
+
+  #fetchAtOnce(jobsInARow: number): void {
+    this.#jobsInARow = jobsInARow;
+    if (this.#jobs) this.#jobs.concurrency = Math.min(Math.max(jobsInARow, 1), MOST_JOBS_AT_ONCE);
   }
 
   async #claim(ids: string[]): Promise<void> {

@@ -1,11 +1,11 @@
-import { blockKey, type Layer, type RunSpec, type Task } from "@fnq/protocol";
+import { blockKey, type JsonText, type Layer, type RunSpec, type Task } from "@fnq/protocol";
 import { LRUCache } from "lru-cache";
 import type { Keyring } from "../keyring.ts";
 import type { Head } from "../record.ts";
 import type { Store } from "../store.ts";
 
 /** A request as it is stored. */
-export type Stored = [spec: string, input: string, sealed: string, named: string];
+export type Stored = [spec: string, input: JsonText, sealed: string, named: string];
 
 /** What a name stood for when a run was accepted. */
 interface NamedOutput {
@@ -40,13 +40,20 @@ export class TaskLoader {
     this.#keyring = keyring;
   }
 
-  async load(tenant: string, head: Head, stored: Stored): Promise<Task> {
+  async load(id: string, tenant: string, head: Head, stored: Stored): Promise<Task> {
+    stored[1] ||= await this.#largeInput(id);
     if (!head.batch) return this.#fromRequest(tenant, head, stored);
     const shared = await this.#batch(head.batch, tenant, head);
     const item = JSON.parse(stored[0]) as Omit<Layer, "input">;
     const blockNames = [...shared.spec.blockNames, ...item.blockNames];
     const paramNames = [...shared.spec.paramNames, ...item.paramNames];
     return { ...shared, spec: { ...shared.spec, blockNames, paramNames }, inputs: [...shared.inputs, stored[1]] };
+  }
+
+  async #largeInput(id: string): Promise<Buffer> {
+    const input = await this.#store.redis.hgetBuffer(this.#store.key(`run:${id}`), "input");
+    if (input === null) throw new Error("it ended while its input was being read");
+    return input;
   }
 
   #batch(id: string, tenant: string, head: Head): Promise<Task> {

@@ -2,7 +2,8 @@
 --
 -- In:  limits (JSON), the inbox of the API process, then for each request:
 --      request (JSON), head (JSON), spec, input, sealed credentials, and a spec and an input for each item.
--- Out: for each request "accepted", "conflict", "full SETTING", or "repeat ID" with the id of the first.
+--      An empty input is a large one, which has been put in its place already, with a time to live.
+-- Out: for each request "accepted", "conflict", "full SETTING", "lost" if such an input has gone, or "repeat ID" with the id of the first.
 
 local limits, inbox = cjson.decode(ARGV[1]), ARGV[2]
 
@@ -32,8 +33,8 @@ local function storeRun(id, request, headText, bytes, ...)
   return run
 end
 
--- `at` is where the request's arguments start.
-local function accept(request, at)
+-- `at` is where the request's arguments start, and `key` is where what they share is stored.
+local function accept(request, at, key)
   local headText, spec, input, sealed = unpack(ARGV, at + 1, at + 4)
   local head, tenant = decodeHead(headText), tenantNamed(request.tenant)
 
@@ -45,7 +46,11 @@ local function accept(request, at)
     end
   end
 
-  local sharedBytes = #spec + #input + #sealed
+  local inputBytes = input == "" and call("HSTRLEN", key, "input") or #input
+  if inputBytes == 0 then
+    return "lost"
+  end
+  local sharedBytes = #spec + inputBytes + #sealed
   local bytes = sharedBytes
   for index = at + 5, at + 4 + 2 * (head.items or 0) do
     bytes = bytes + #ARGV[index]
@@ -64,11 +69,16 @@ local function accept(request, at)
     named = namedOutputs(head.workflow)
   end
 
-  local runs = {}
+  local runs, shared = {}, { "spec", spec, "sealed", sealed, "named", named }
+  if input == "" then
+    call("PERSIST", key)
+  else
+    shared[7], shared[8] = "input", input
+  end
   if not head.batch then
-    runs[1] = storeRun(request.id, request, headText, bytes, "spec", spec, "input", input, "sealed", sealed, "named", named)
+    runs[1] = storeRun(request.id, request, headText, bytes, unpack(shared))
   elseif head.items > 0 then
-    call("HSET", batchKey(head.batch), "v", VERSION, "open", head.items, "bytes", sharedBytes, "spec", spec, "input", input, "sealed", sealed, "named", named)
+    call("HSET", key, "v", VERSION, "open", head.items, "bytes", sharedBytes, unpack(shared))
     count(tenant, "bytes", sharedBytes)
     for item = 0, head.items - 1 do
       local itemSpec, itemInput = ARGV[at + 5 + 2 * item], ARGV[at + 6 + 2 * item]
@@ -76,6 +86,7 @@ local function accept(request, at)
     end
   else
     -- An empty batch is over at once.
+    call("DEL", key)
     if idempotencyKey then
       call("PEXPIRE", idempotencyKey, head.keepMs)
     end
@@ -96,7 +107,12 @@ end
 
 local answers, at = {}, 3
 while at <= #ARGV do
-  answers[#answers + 1] = accept(cjson.decode(ARGV[at]), at)
-  at = at + 5 + 2 * (decodeHead(ARGV[at + 1]).items or 0)
+  local request, head = cjson.decode(ARGV[at]), decodeHead(ARGV[at + 1])
+  local key = head.batch and batchKey(head.batch) or runKey(request.id)
+  answers[#answers + 1] = accept(request, at, key)
+  if answers[#answers] ~= "accepted" then
+    call("DEL", key)
+  end
+  at = at + 5 + 2 * (head.items or 0)
 end
 return respond(answers)

@@ -2,6 +2,9 @@
 --
 -- In:  the worker's id, the lease, then run ids.
 -- Out: for each run that may start: id, tenant, head, attempts, queued ms, spec, input, sealed credentials, named outputs.
+--      A large input is left empty, for the worker to fetch: Lua would copy it twice and hash it.
+
+local MAX_INLINE_BYTES = 65536
 
 local worker, lease = ARGV[1], ARGV[2]
 local claimed = {}
@@ -28,9 +31,10 @@ if call("ZSCORE", prefix .. "workers", worker) then
       claim(run)
     end
     if run and run.state == "running" and run.lease == lease then
-      local spec, input, sealed, named = unpack(call("HMGET", runKey(run.id), "spec", "input", "sealed", "named"))
+      local inputField = tonumber(run.bytes) <= MAX_INLINE_BYTES and "input" or "none"
+      local spec, input, sealed, named = unpack(call("HMGET", runKey(run.id), "spec", inputField, "sealed", "named"))
       local queuedMs = decimal(run.startedAt - run.acceptedAt)
-      claimed[#claimed + 1] = { run.id, run.tenant, run.headText, tonumber(run.attempts), queuedMs, spec, input, sealed or "", named or "" }
+      claimed[#claimed + 1] = { run.id, run.tenant, run.headText, tonumber(run.attempts), queuedMs, spec, input or "", sealed or "", named or "" }
     end
   end
 end

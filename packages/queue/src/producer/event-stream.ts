@@ -44,11 +44,11 @@ class Position {
 
 /** A short run stores no events, and no run stores its last ones: they are in the outcome. */
 function eventsIn(run: string): RunEvent[] {
-  const members = jsonMembers(jsonChildren(run));
-  const yields = jsonChildren(members.get("yielded") ?? "[]").map((value, index): RunEvent => ({
+  const members = jsonMembers(run);
+  const yields = jsonChildren(members.get("yielded") ?? "[]").map(({ bytes }, index): RunEvent => ({
     type: "yield",
     index,
-    value,
+    value: bytes.toString(),
   }));
   return [...yields, { type: "log", offset: 0, text: JSON.parse(members.get("stdout") ?? '""') as string }];
 }

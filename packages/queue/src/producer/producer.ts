@@ -1,5 +1,5 @@
 import { hash, randomUUID } from "node:crypto";
-import { blockKey, Refusal, runJson, type Settings, type Submission } from "@fnq/protocol";
+import { blockKey, type JsonText, Refusal, runJson, type Settings, type Submission } from "@fnq/protocol";
 import { batcher } from "../batcher.ts";
 import { readInfo } from "../connection.ts";
 import type { Keyring } from "../keyring.ts";
@@ -10,6 +10,9 @@ import { Inbox, unavailable } from "./inbox.ts";
 import { Wait } from "./wait.ts";
 
 const IDEMPOTENT_KEEP_MS = 24 * 60 * 60 * 1000;
+/** Lua copies and hashes each argument, so a larger input goes to Redis by itself. */
+const MAX_INLINE_LENGTH = 65_536;
+const STAGED_MS = 60_000;
 /** Past this, a time means "never", and larger numbers would overflow Redis's expiry times. */
 const FAR_FUTURE_MS = 365 * 24 * 60 * 60 * 1000;
 
@@ -40,7 +43,7 @@ const idsOf = (id: string, { items }: Submission): string[] => items?.map((_, in
 /** What makes two requests the same. It is stored, so a change to it is a change of format. */
 function fingerprint({ spec, input, credentials, workflow, name, retrySafe, items }: Submission): string {
   const { code, language, profile, timeoutMs, packages } = spec;
-  const parts = [code, language, profile, timeoutMs, packages, input, credentials, workflow, name, retrySafe];
+  const parts = [code, language, profile, timeoutMs, packages, String(input), credentials, workflow, name, retrySafe];
   return hash("sha256", JSON.stringify([...parts, items?.map((item) => item.input)]), "base64url");
 }
 
@@ -50,6 +53,8 @@ export class Producer {
   readonly #inbox: Inbox;
   readonly #keyring: Keyring;
   readonly #settings: Settings;
+  /** The single runs in the next call to Redis. */
+  readonly #unsent: string[] = [];
   readonly #accept: (args: Argument[]) => Promise<string>;
 
   constructor(options: StoreOptions, keyring: Keyring, settings: Settings) {
@@ -63,7 +68,9 @@ export class Producer {
       "MAX_QUEUED_BYTES",
       "MAX_QUEUED_BYTES_PER_TENANT",
     ]);
-    this.#accept = batcher((args) => this.#run("accept", [limits, this.#inbox.name].concat(args as string[])));
+    this.#accept = batcher((args) =>
+      this.#run("accept", [limits, this.#inbox.name].concat(args as string[]), this.#unsent.splice(0)),
+    );
   }
 
   /** Resolves once Redis answers. */
@@ -150,10 +157,28 @@ export class Producer {
     return this.#store.close();
   }
 
-  async #run<Result>(...call: Parameters<Store["run"]>): Promise<Result> {
+  #run<Result>(...call: Parameters<Store["run"]>): Promise<Result> {
+    return this.#orRefuse(() => this.#store.run<Result>(...call));
+  }
+
+  /** Puts a large input in its place ahead of the script, and gives what the script takes instead. */
+  async #stage(name: string, input: JsonText): Promise<string> {
+    const key = this.#store.key(name);
+    const { redis } = this.#store;
+    // The time to live comes first, so that no crash can leave the input without one.
+    await this.#orRefuse(() =>
+      Promise.all([
+        redis.multi().hset(key, "input", "").pexpire(key, STAGED_MS).exec(),
+        redis.hset(key, "input", input),
+      ]),
+    );
+    return "";
+  }
+
+  async #orRefuse<Result>(work: () => Promise<Result>): Promise<Result> {
     if (!this.ready) throw unavailable();
     try {
-      return await this.#store.run<Result>(...call);
+      return await work();
     } catch (error) {
       this.#store.failed(error);
       const isFull = (error as Error).message.includes("OOM ");
@@ -180,14 +205,18 @@ export class Producer {
       JSON.stringify(request),
       JSON.stringify(head),
       JSON.stringify(spec),
-      input,
+      input.length > MAX_INLINE_LENGTH
+        ? await this.#stage(head.batch ? `batch:${id}` : `run:${id}`, input)
+        : String(input),
       this.#keyring.seal(credentials, tenant),
     ];
     for (const { input: itemInput, ...names } of items) args.push(JSON.stringify(names), itemInput);
 
+    if (!submission.items) this.#unsent.push(id);
     const [answer, detail] = splitLine(await this.#accept(args));
     if (answer === "conflict")
       throw new Refusal("idempotency_conflict", "This Idempotency-Key was used for a different request.");
+    if (answer === "lost") throw unavailable();
     if (answer === "full") throw new Refusal("queue_full", `The queue is full (${detail}). Try again shortly.`);
     return answer === "repeat" ? detail : id;
   }

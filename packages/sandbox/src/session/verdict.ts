@@ -1,5 +1,5 @@
 // The author's code can write to its guest's channel, so nothing from there is taken on trust.
-import { jsonChildren } from "@fnq/protocol";
+import { jsonChildren, NestingError } from "@fnq/protocol";
 import {
   type EngineResult,
   memoryLimitError,
@@ -48,12 +48,13 @@ export function checkedResult(text: string, limits: Limits): Verdict {
   if (Buffer.byteLength(text) > limits.resultBytes) return { error: tooLarge(limits) };
   try {
     jsonChildren(text, limits.jsonDepth - 1);
-  } catch {
+  } catch (error) {
+    if (!(error instanceof NestingError)) return { error: GARBLED };
     const message = `result nests more than ${limits.jsonDepth} levels deep (MAX_JSON_DEPTH).`;
     return { error: { code: "result_not_serializable", message } };
   }
   // A carriage return is white space to JSON, but ends a line of an event stream.
-  return text.includes("\r") || parseJson(text) === undefined ? { error: GARBLED } : { result: text };
+  return text.includes("\r") ? { error: GARBLED } : { result: text };
 }
 
 export function checkedError(text: string, limits: Limits): Verdict {
