@@ -3,7 +3,7 @@
 // are joined, which leaves each as a function that costs nothing until it is called.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { ENTRY_HOOK } from "@fnq/guest/channel";
+import { BULKY_LIBRARIES, ENTRY_HOOK } from "@fnq/guest/channel";
 import { build, type Plugin } from "rolldown";
 
 const root = join(import.meta.dirname, "..");
@@ -36,20 +36,27 @@ await build({
     generatedCode: { symbols: false },
   },
 });
-await build({
-  input: join(chunks, "boot.cjs"),
-  platform: "browser",
 
-  // The script's value is its entry point, so that nothing of ours stays on the global object.
-  output: {
-    file: join(root, "dist/isolate-guest.js"),
-    format: "cjs",
-    // One character beyond Latin-1 would double the size of the copy in each isolate.
-    minify: { compress: false, mangle: false, codegen: { asciiOnly: true } },
-    intro: `let ${ENTRY_HOOK}; (() => { "use strict"; const exports = {};`,
-    outro: "return exports.enter; })()",
-    strict: false,
-    comments: false,
-  },
-});
+/** Bundles a script whose value is its exports, so that nothing of it stays on the global object. */
+function buildScript(input: string, name: string, { before = "", after = "" } = {}): Promise<unknown> {
+  return build({
+    cwd: join(root, "packages/guest"),
+    input,
+    platform: "browser",
+    output: {
+      file: join(root, "dist", name),
+      format: "cjs",
+      exports: "named",
+      // One character beyond Latin-1 would double the size of the copy in each isolate.
+      minify: { compress: false, mangle: false, codegen: { asciiOnly: true } },
+      intro: `${before}(() => { "use strict"; const exports = {};`,
+      outro: `return exports; })()${after}`,
+      strict: false,
+      comments: false,
+    },
+  });
+}
+
+await buildScript(join(chunks, "boot.cjs"), "isolate-guest.js", { before: `let ${ENTRY_HOOK}; `, after: ".enter" });
 rmSync(chunks, { recursive: true });
+for (const name of BULKY_LIBRARIES) await buildScript(name, `isolate-${name}.js`);

@@ -1,4 +1,4 @@
-// Bundles the code that cannot run from source, because it runs where there is no module loader.
+// Bundles the code that does not run from source.
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "rolldown";
@@ -6,6 +6,15 @@ import { build } from "rolldown";
 const root = join(import.meta.dirname, "..");
 
 await import("./build-isolate-guest.ts");
+
+// From source, each runner would spend 40 MB and half of its start on stripping types.
+await build({
+  cwd: root,
+  input: "packages/isolate/src/runner/main.ts",
+  platform: "node",
+  external: "isolated-vm",
+  output: { file: "dist/runner/main.cjs", format: "cjs", strict: true },
+});
 
 // Everything that runs inside a sandbox is one folder, which a session is given whole.
 const programs = join(root, "dist/sandbox");

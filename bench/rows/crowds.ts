@@ -13,8 +13,7 @@ const waiting: Row = async (stage) => {
       requests: 500,
       body: bodies({ code: `return (await fetch("http://${host}/")).json()` }),
     });
-  await wave();
-  await wave();
+  for (let warmUp = 0; warmUp < 5; warmUp++) await wave();
   const [{ perSecond }, peakMb] = await withPeakMb(pid, wave(), 1000);
   const label = "500 runs that each wait 1 s";
   return [
@@ -23,7 +22,7 @@ const waiting: Row = async (stage) => {
       value: 500_000 / perSecond,
       unit: "ms",
       target: { atMost: 2000 },
-      detail: "third wave",
+      detail: "sixth wave",
     },
     {
       label: `${label}: memory`,

@@ -10,6 +10,9 @@ export type ContextKind = "fresh" | "agent" | "reused";
 /** What a log shows for a value that threw while it was being printed. */
 export const UNPRINTABLE = "[Unprintable]";
 
+/** Too large for every isolate to hold a copy of. A run that uses one gets its source from the runner. */
+export const BULKY_LIBRARIES = ["node-inspect-extracted", "web-streams-polyfill"] as const;
+
 export interface HostError {
   name: string;
   message: string;

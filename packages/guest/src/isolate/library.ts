@@ -1,4 +1,6 @@
-import { defineProperty, getOwnPropertyDescriptor, hasOwn } from "../run/primordials.ts";
+import { create, defineProperty, getOwnPropertyDescriptor, hasOwn } from "../run/primordials.ts";
+import type { BULKY_LIBRARIES } from "./channel.ts";
+import { callHost } from "./host.ts";
 
 declare function require(path: string): unknown;
 
@@ -21,6 +23,14 @@ function unpolluted<Part>(load: () => Part): Part {
   }
 }
 
+// oxlint-disable-next-line no-eval -- the source is our own
+const evaluate = globalThis.eval;
+const bulkyLoaded = create(null) as Record<string, unknown>;
+
+function bulky(name: (typeof BULKY_LIBRARIES)[number]): unknown {
+  return (bulkyLoaded[name] ??= unpolluted(() => evaluate(callHost<string>("guest.library", name))));
+}
+
 /** The parts of the guest that are loaded on first use. */
 export const library = {
   agent: () => unpolluted(() => require("../agent/globals.ts") as typeof import("../agent/globals.ts")),
@@ -35,10 +45,10 @@ export const library = {
   fetch: () => unpolluted(() => require("../web/fetch.ts") as typeof import("../web/fetch.ts")),
   formData: () => unpolluted(() => require("../web/form-data.ts") as typeof import("../web/form-data.ts")),
   headers: () => unpolluted(() => require("../web/headers.ts") as typeof import("../web/headers.ts")),
-  inspect: () => unpolluted(() => require("node-inspect-extracted") as typeof import("node:util")),
+  inspect: () => bulky("node-inspect-extracted") as typeof import("node:util"),
   modules: () => unpolluted(() => require("../node/modules.ts") as typeof import("../node/modules.ts")),
   reused: () => require("./reused.ts") as typeof import("./reused.ts"),
-  streams: () => unpolluted(() => require("web-streams-polyfill") as typeof import("node:stream/web")),
+  streams: () => bulky("web-streams-polyfill") as typeof import("node:stream/web"),
   text: () => unpolluted(() => require("../web/text.ts") as typeof import("../web/text.ts")),
   timers: () => unpolluted(() => require("../web/timers.ts") as typeof import("../web/timers.ts")),
   url: () => unpolluted(() => require("../web/url.ts") as typeof import("../web/url.ts")),

@@ -42,14 +42,9 @@ const types = {
   isTypedArray: (value: unknown): boolean => ArrayBuffer.isView(value) && !(value instanceof DataView),
 };
 
-const { format, formatWithOptions, inspect, stripVTControlCharacters } = library.inspect();
 const { TextDecoder, TextEncoder } = library.text();
 
 export const util = {
-  format,
-  formatWithOptions,
-  inspect,
-  stripVTControlCharacters,
   TextDecoder,
   TextEncoder,
   types,
@@ -63,3 +58,9 @@ export const util = {
   isArray: Array.isArray,
   isDeepStrictEqual,
 };
+
+// These take milliseconds to load, and most callers want only promisify.
+for (const name of ["format", "formatWithOptions", "inspect", "stripVTControlCharacters"] as const) {
+  const set = (value: unknown): unknown => Object.defineProperty(util, name, { value, writable: true });
+  Object.defineProperty(util, name, { get: () => library.inspect()[name], set, enumerable: true, configurable: true });
+}

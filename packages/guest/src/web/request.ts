@@ -1,4 +1,5 @@
 import type { FetchRequest } from "@fnq/protocol/plain";
+import { callHost } from "../isolate/host.ts";
 import { library } from "../isolate/library.ts";
 import { Body, contentOf, shareContent } from "./body.ts";
 import type { AbortSignal } from "./events.ts";
@@ -30,7 +31,7 @@ export class Request extends Body {
     const body = init?.body ?? (from && contentOf(from, true));
     super(body, new Headers(init?.headers ?? from?.headers));
 
-    const url = from ?? library.url().parseUrl(input);
+    const url = from ?? callHost<{ href: string } | null>("web.parseUrl", String(input));
     if (!url) throw new TypeError(`Invalid URL: ${String(input)}`);
     this.url = url instanceof Request ? url.url : url.href;
     this.method = String(init?.method ?? from?.method ?? "GET").toUpperCase();

@@ -60,7 +60,7 @@ export class URLSearchParams extends EntryList<string> {
   }
 }
 
-export const parseUrl = (input: unknown, base?: unknown): Parts | null =>
+const parseUrl = (input: unknown, base?: unknown): Parts | null =>
   callHost("web.parseUrl", toText(input), base === undefined ? undefined : toText(base));
 
 export class URL {

@@ -4,11 +4,22 @@ import { GuestScript } from "./guest-script.ts";
 import { WarmIsolate } from "./warm-isolate.ts";
 
 const IDLE_MS = 5 * 60_000;
-/** A new isolate costs less than collecting this much garbage, and gives the memory back. */
-const RETIRE_AT_BYTES = 40 * 1024 * 1024;
+/**
+ * Each used context stays in its isolate as garbage. A new isolate costs less than collecting it, so one
+ * is retired at its share of the pool's memory, within these bounds.
+ */
+const RETIRE_AT_BYTES = { least: 2 * 1024 * 1024, most: 40 * 1024 * 1024 };
 
 /** With more tenants than fit, keeping every newcomer would evict each isolate just before its next use. */
 const ADMIT_ONE_IN = 16;
+/** A context takes memory, and most of a crowd of idle isolates will not be needed soon. */
+const PREPARED_PER_OWNER = 4;
+
+export interface PoolOwner {
+  isolatesInUse(): number;
+  /** No run is waiting for the main thread. */
+  hasTime(): boolean;
+}
 
 /** The idle isolates of one runner. Each stays with the tenant that first used it. */
 export class IsolatePool {
@@ -21,10 +32,10 @@ export class IsolatePool {
   readonly #idle = new Map<WarmIsolate, { bytes: number; since: number }>();
   #idleBytes = 0;
   #turnedAway = 0;
-  readonly #hasTime: () => boolean;
+  readonly #owner: PoolOwner;
 
-  constructor(memoryMb: number, limits: GuestLimits, maxIdleBytes: number, hasTime: () => boolean) {
-    this.#hasTime = hasTime;
+  constructor(memoryMb: number, limits: GuestLimits, maxIdleBytes: number, owner: PoolOwner) {
+    this.#owner = owner;
     this.#memoryMb = memoryMb;
     this.#limits = limits;
     this.#maxIdleBytes = maxIdleBytes;
@@ -42,7 +53,8 @@ export class IsolatePool {
 
   giveBack(isolate: WarmIsolate): void {
     const bytes = isolate.heapBytes();
-    if (bytes > Math.min(RETIRE_AT_BYTES, (this.#memoryMb * 1024 * 1024) / 3)) return isolate.dispose();
+    const share = this.#maxIdleBytes / (this.#idle.size + this.#owner.isolatesInUse());
+    if (bytes > Math.min(Math.max(share, RETIRE_AT_BYTES.least), RETIRE_AT_BYTES.most, (this.#memoryMb * 1024 * 1024) / 3)) return isolate.dispose();
 
     const isFull = this.#idleBytes + bytes > this.#maxIdleBytes;
     if (isFull && isolate.runs === 1 && ++this.#turnedAway % ADMIT_ONE_IN !== 0) return isolate.dispose();
@@ -54,7 +66,8 @@ export class IsolatePool {
     this.#idleBytes += bytes;
     this.#evictWhile(() => this.#idleBytes > this.#maxIdleBytes);
     // After the outcome has been sent, and only if no run needs the isolate, or the thread, by then.
-    setImmediate(() => this.#idle.has(isolate) && this.#hasTime() && isolate.prepare());
+    if ((siblings?.length ?? 1) > PREPARED_PER_OWNER) return;
+    setImmediate(() => this.#idle.has(isolate) && this.#owner.hasTime() && isolate.prepare());
   }
 
   clear(): void {

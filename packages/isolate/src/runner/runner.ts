@@ -33,7 +33,7 @@ export class Runner implements RunOwner {
       config.isolateMemoryMb,
       config.limits,
       (config.runnerMemoryMb * MB) / 4,
-      () => !this.#queue.flowing,
+      { isolatesInUse: () => this.#runs.size - this.#queue.waiting, hasTime: () => !this.#queue.flowing },
     );
     this.#outOfMemory = outOfMemory;
     setInterval(() => this.#runs.size > 0 && this.send({ type: "heartbeat" }), HEARTBEAT_MS);

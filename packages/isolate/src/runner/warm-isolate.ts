@@ -13,7 +13,7 @@ import type { GuestScript } from "./guest-script.ts";
 
 const SCRIPT_CACHE_CHARS = 2 * 1024 * 1024;
 /** What an isolate takes beside its heap. */
-const OVERHEAD_BYTES = 1024 * 1024;
+const OVERHEAD_BYTES = 256 * 1024;
 const COPY = { arguments: { copy: true } } as const;
 
 /** The run that an isolate is serving. */
@@ -96,8 +96,8 @@ export class WarmIsolate {
   }
 
   heapBytes(): number {
-    const { total_heap_size, externally_allocated_size } = this.#isolate.getHeapStatisticsSync();
-    return OVERHEAD_BYTES + total_heap_size + externally_allocated_size;
+    const { total_physical_size, externally_allocated_size } = this.#isolate.getHeapStatisticsSync();
+    return OVERHEAD_BYTES + total_physical_size + externally_allocated_size;
   }
 
   /** Makes the context for the next run, unless there is one. */

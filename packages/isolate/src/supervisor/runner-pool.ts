@@ -10,6 +10,8 @@ const QUARANTINE_IDLE_MS = 60_000;
 const MAINTAIN_MS = 500;
 /** Each holds a thread and its memory until its last run ends, so their number must be bounded. */
 const MAX_WEDGED = 6;
+/** How many more runs a tenant's usual runner may hold than the idlest. */
+const MOST_IMBALANCE = 8;
 
 /**
  * The runner processes of one worker. Most runs share a few. Tenants that have harmed a runner share
@@ -69,7 +71,7 @@ export class RunnerPool implements RunnerListener {
     if (!idlest || (idlest.load > 0 && lane.size < this.#size && this.#spare?.up)) return this.#addTo(lane);
     const usual = runners[hash(tenant) % runners.length] ?? idlest;
     // A tenant that is seen now and then finds its isolate where it left it.
-    return busyness(usual) <= 1.5 * busyness(idlest) ? usual : idlest;
+    return busyness(usual) - busyness(idlest) <= Math.min(idlest.load / 2, MOST_IMBALANCE) ? usual : idlest;
   }
 
   /** A runner for one run. The caller dismisses it. */

@@ -1,8 +1,7 @@
 // This loads no library, so that a command can start a runner before it loads anything else.
 import { type ChildProcess, fork } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import { distFile } from "@fnq/protocol/dist-file";
 
-const ENTRY = fileURLToPath(new URL("../runner/main.ts", import.meta.url));
 const NODE_FLAGS = [
   // isolated-vm needs this.
   "--no-node-snapshot",
@@ -19,7 +18,7 @@ const ENVIRONMENT = { TZ: "UTC", UV_THREADPOOL_SIZE: "16" };
 
 /** Starts a runner process, which then waits to be sent its config. */
 export function spawnRunner(): ChildProcess {
-  return fork(ENTRY, [], {
+  return fork(distFile("runner/main.cjs"), [], {
     execArgv: NODE_FLAGS,
     env: ENVIRONMENT,
     cwd: "/",

@@ -19,9 +19,7 @@ local function claim(run)
   end
   run.lease, run.startedAt, run.attempts = lease, now, (run.attempts or 0) + 1
   move(run, "running", "lease", lease, "startedAt", nowText, "attempts", run.attempts)
-  if head.batch then
-    call("HSET", batchKey(head.batch), "progressAt", nowText)
-  end
+  noteProgress(head.batch)
 end
 
 if call("ZSCORE", prefix .. "workers", worker) then

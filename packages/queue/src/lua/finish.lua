@@ -9,9 +9,8 @@ if call("ZSCORE", prefix .. "workers", worker) then
 end
 
 local function fitsBatch(head, json)
-  local key = batchKey(head.batch)
-  call("HSET", key, "progressAt", nowText)
-  return call("HINCRBY", key, "resultBytes", #json) <= head.maxResultBytes
+  noteProgress(head.batch)
+  return call("HINCRBY", batchKey(head.batch), "resultBytes", #json) <= head.maxResultBytes
 end
 
 local stored = {}

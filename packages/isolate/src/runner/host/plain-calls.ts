@@ -1,5 +1,8 @@
 // The host's halves of the guest's own classes. They take and give plain data, with no handles.
+import { readFileSync } from "node:fs";
 import zlib from "node:zlib";
+import { BULKY_LIBRARIES } from "@fnq/guest/channel";
+import { distFile } from "@fnq/protocol/dist-file";
 import { hasOverlongHost, isOverlongHost } from "./host-names.ts";
 import type { HostFunction } from "./node-modules.ts";
 import { ownBytes } from "./own-bytes.ts";
@@ -28,6 +31,7 @@ function text(value: unknown): string {
 export const plainCalls: ReadonlyMap<string, HostFunction> = new Map(
   Object.entries<HostFunction>({
     ping: () => undefined,
+    "guest.library": (name: string) => readFileSync(distFile(`isolate-${BULKY_LIBRARIES.find((known) => known === name)}.js`), "utf8"),
     "buffer.encode": (value: unknown, encoding: BufferEncoding) => ownBytes(Buffer.from(text(value), encoding)),
     "buffer.decode": (bytes: Uint8Array, encoding: BufferEncoding) => Buffer.from(bytes.buffer).toString(encoding),
     "buffer.byteLength": (value: string, encoding: BufferEncoding) => Buffer.byteLength(value, encoding),

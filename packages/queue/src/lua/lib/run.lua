@@ -53,10 +53,24 @@ local function workerOf(run)
   return string.match(run.lease, "^[^/]*")
 end
 
+-- When one of a batch's items last started or finished. It is read and written at most once in a script.
+local progressAt = setmetatable({}, {
+  __index = function(known, batch)
+    known[batch] = tonumber(call("HGET", batchKey(batch), "progressAt")) or 0
+    return known[batch]
+  end,
+})
+
+local function noteProgress(batch)
+  if batch and rawget(progressAt, batch) ~= now then
+    progressAt[batch] = now
+    call("HSET", batchKey(batch), "progressAt", nowText)
+  end
+end
+
 -- When a queued run's time to live ends. An item's counts from the last progress of its batch.
 local function expiresAt(run)
-  local progressAt = run.head.batch and call("HGET", batchKey(run.head.batch), "progressAt")
-  return math.max(tonumber(run.queuedAt), tonumber(progressAt) or 0) + run.head.ttlMs
+  return math.max(tonumber(run.queuedAt), run.head.batch and progressAt[run.head.batch] or 0) + run.head.ttlMs
 end
 
 local LEAVE = {

@@ -69,7 +69,7 @@ end
 -- for tenants that hold almost none. Those also need not wait for the workers' appetite.
 local function roomFor(tenant)
   local all = fleet()
-  local reserve = math.ceil(all.capacity / 32)
+  local reserve = math.ceil(all.capacity / 64)
   local shared = math.min(all.capacity - reserve, all.appetite) - all.slots
   local reserved = math.min(math.ceil(reserve / 4) - tenant.slots, all.capacity - all.slots)
   return math.max(shared, reserved, 0)
