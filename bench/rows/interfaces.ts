@@ -9,7 +9,8 @@ import { drive, type Figures, repeat } from "../load.ts";
 import { compare, describe, type Result, ROUND_SECONDS, type Row } from "../stage.ts";
 import { bodies, LARGE, orders, request, SMALL, TRANSFORM } from "../workloads.ts";
 
-const run = promisify(execFile);
+/** With an empty environment: settings such as NODE_EXTRA_CA_CERTS slow every start of Node, and would flatter a ratio. */
+const run = (program: string, args: string[]): Promise<unknown> => promisify(execFile)(program, args, { env: {} });
 const INSTALLED_CLI = join(ROOT, "dist/lib/fnq.cjs");
 const buildPackage = (): Promise<unknown> => run(process.execPath, [join(ROOT, "scripts/package.ts")]);
 

@@ -54,7 +54,10 @@ export class IsolatePool {
   giveBack(isolate: WarmIsolate): void {
     const bytes = isolate.heapBytes();
     const share = this.#maxIdleBytes / (this.#idle.size + this.#owner.isolatesInUse());
-    if (bytes > Math.min(Math.max(share, RETIRE_AT_BYTES.least), RETIRE_AT_BYTES.most, (this.#memoryMb * 1024 * 1024) / 3)) return isolate.dispose();
+    if (
+      bytes > Math.min(Math.max(share, RETIRE_AT_BYTES.least), RETIRE_AT_BYTES.most, (this.#memoryMb * 1024 * 1024) / 3)
+    )
+      return isolate.dispose();
 
     const isFull = this.#idleBytes + bytes > this.#maxIdleBytes;
     if (isFull && isolate.runs === 1 && ++this.#turnedAway % ADMIT_ONE_IN !== 0) return isolate.dispose();

@@ -29,12 +29,10 @@ export class Runner implements RunOwner {
   constructor(config: RunnerConfig, transmit: (messages: FromRunner[]) => void, outOfMemory: () => void) {
     this.config = config;
     this.#outbox = new Outbox(transmit);
-    this.pool = new IsolatePool(
-      config.isolateMemoryMb,
-      config.limits,
-      (config.runnerMemoryMb * MB) / 4,
-      { isolatesInUse: () => this.#runs.size - this.#queue.waiting, hasTime: () => !this.#queue.flowing },
-    );
+    this.pool = new IsolatePool(config.isolateMemoryMb, config.limits, (config.runnerMemoryMb * MB) / 4, {
+      isolatesInUse: () => this.#runs.size - this.#queue.waiting,
+      hasTime: () => !this.#queue.flowing,
+    });
     this.#outOfMemory = outOfMemory;
     setInterval(() => this.#runs.size > 0 && this.send({ type: "heartbeat" }), HEARTBEAT_MS);
     setInterval(() => this.#checkMemory(), MEMORY_CHECK_MS);

@@ -31,7 +31,8 @@ function text(value: unknown): string {
 export const plainCalls: ReadonlyMap<string, HostFunction> = new Map(
   Object.entries<HostFunction>({
     ping: () => undefined,
-    "guest.library": (name: string) => readFileSync(distFile(`isolate-${BULKY_LIBRARIES.find((known) => known === name)}.js`), "utf8"),
+    "guest.library": (name: string) =>
+      readFileSync(distFile(`isolate-${BULKY_LIBRARIES.find((known) => known === name)}.js`), "utf8"),
     "buffer.encode": (value: unknown, encoding: BufferEncoding) => ownBytes(Buffer.from(text(value), encoding)),
     "buffer.decode": (bytes: Uint8Array, encoding: BufferEncoding) => Buffer.from(bytes.buffer).toString(encoding),
     "buffer.byteLength": (value: string, encoding: BufferEncoding) => Buffer.byteLength(value, encoding),
