@@ -85,6 +85,17 @@ describe("Redis", () => {
     await until(async () => (await api.call("POST", "/v1/runs", { code: "return 2" })).body.result).toBe(2);
   });
 
+  test("being out of memory refuses new runs, and lets accepted ones end", async () => {
+    const [api] = await Promise.all([startApi(), start("worker")]);
+    const waiting = api.run({ code: `${upstream.call("/gate/full")} return 1` });
+    await upstream.reached("/gate/full");
+    await redis.client.config("SET", "maxmemory", "1");
+    const { status, body } = await api.call("POST", "/v1/runs", { code: "" });
+    expect([status, body.error.message]).toEqual([503, expect.stringContaining("maxmemory")]);
+    upstream.open("/gate/full");
+    expect((await waiting).result).toBe(1);
+  });
+
   test("losing every message only delays callers and cancellations", async () => {
     const proxy = await FaultyProxy.start(cleanup, redis.port);
     proxy.passes = (data) => !data.includes("$7\r\nmessage\r\n");

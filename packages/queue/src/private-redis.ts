@@ -41,6 +41,9 @@ export class PrivateRedis {
       unixsocket: SOCKET,
       unixsocketperm: 600,
       appendonly: "yes",
+      // At the default of 64 MB, large inputs have it rewrite the file every second.
+      "auto-aof-rewrite-min-size": "256mb",
+      rdbcompression: "no",
       save: "",
       "maxmemory-policy": "noeviction",
     };

@@ -59,6 +59,9 @@ type Reply<Result> = [
 
 const readLua = (name: string): string => readFileSync(new URL(`./lua/${name}.lua`, import.meta.url), "utf8");
 
+/** A Redis that is out of memory must refuse new runs, and still let those that it has end, which frees some. */
+const shebang = (script: Script): string => (script === "accept" ? "#!lua\n" : "#!lua flags=allow-oom\n");
+
 /** One process's hold on the queue: it runs the scripts, adds the jobs that they call for, and sweeps. */
 export class Store {
   readonly redis: Redis;
@@ -80,7 +83,7 @@ export class Store {
 
     const library = LIBRARY.map((name) => readLua(`lib/${name}`)).join("\n");
     for (const name of SCRIPTS)
-      this.redis.defineCommand(`fnq:${name}`, { numberOfKeys: 1, lua: library + readLua(name) });
+      this.redis.defineCommand(`fnq:${name}`, { numberOfKeys: 1, lua: shebang(name) + library + readLua(name) });
 
     let up: boolean | undefined;
     const report = (now: boolean, error?: Error): void => {

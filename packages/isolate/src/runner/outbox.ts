@@ -1,8 +1,8 @@
 import type { FromRunner } from "../messages.ts";
 import { Alarm } from "./alarm.ts";
 
-const GATHER_MS = 10;
-const GATHER_MESSAGES = 32;
+const GATHER_MS = 15;
+const GATHER_MESSAGES = 64;
 
 /**
  * Sends a runner's messages in batches. While more runs are about to start, it gathers for a moment:
