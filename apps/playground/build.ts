@@ -12,7 +12,7 @@ const built = (name: string): string => distFile(join("playground", name));
 await build({
   input: source("main.ts"),
   platform: "browser",
-  moduleTypes: { ".fn.js": "text", ".py": "text" },
+  moduleTypes: { ".fn.js": "text", ".fn.py": "text" },
   output: { file: built("main.js"), format: "esm", minify: true },
 });
 

@@ -4,7 +4,7 @@ declare module "*.fn.js" {
   export default text;
 }
 
-declare module "*.py" {
+declare module "*.fn.py" {
   const text: string;
   export default text;
 }

@@ -1,6 +1,6 @@
 import type { Draft } from "../draft.ts";
 import agent from "./agent.fn.js";
-import python from "./python.py";
+import python from "./python.fn.py";
 import tool from "./tool.fn.js";
 import workflow from "./workflow.fn.js";
 

@@ -1,6 +1,7 @@
 """Describes an exception as a `GuestFailure`. Positions are those of the compiled program."""
 
 import itertools
+from collections.abc import Sequence
 from json import dumps
 
 from .program import FILE
@@ -10,7 +11,7 @@ _MOST_CHARS = 100_000
 _MOST_FRAMES = 20
 
 
-def failure(code: str, message: str, name: str | None = None, frames: list[str] = ()) -> bytes:
+def failure(code: str, message: str, name: str | None = None, frames: Sequence[str] = ()) -> bytes:
     described = {"code": code, "message": message[:_MOST_CHARS], "stack": "\n".join(frames)}
     return dumps(described | ({"name": name[:200]} if name else {})).encode()
 

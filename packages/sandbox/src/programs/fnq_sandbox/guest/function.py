@@ -13,17 +13,27 @@ import time
 import types
 from collections.abc import Callable
 from inspect import CO_COROUTINE
+from typing import TYPE_CHECKING, cast
 
 from . import channel, failure, inputs, program, result
 
+if TYPE_CHECKING:
+    from ..shapes import FunctionJob, Limits, ServerConfig
+
 # Slow to import, and in many functions.
 _ALWAYS_LOADED = ("urllib.request", "encodings.idna", "random", "hashlib", "base64")
-_REHEARSAL = {"source": "x = 1\nreturn [x]", "runtime": "_fnq0", "bindings": [], "env": {}, "executor": False}
+_REHEARSAL: "FunctionJob" = {
+    "source": "x = 1\nreturn [x]",
+    "runtime": "_fnq0",
+    "bindings": [],
+    "env": {},
+    "executor": False,
+}
 _set_most_digits = getattr(sys, "set_int_max_str_digits", lambda digits: None)
 _getpid = os.getpid
 
 
-def prepare(config: dict) -> Callable[[], None]:
+def prepare(config: "ServerConfig") -> Callable[[], None]:
     """Does, before the fork, all that is the same for every run. Returns what each fork does."""
     time.tzset()
     del sys.path[0]
@@ -40,7 +50,8 @@ def prepare(config: dict) -> Callable[[], None]:
 
     packages = config["packages"]
     if config["preload"]:
-        _add_packages(packages)
+        # Only installed packages are preloaded.
+        _add_packages(cast(str, packages))
     for name in config["preload"]:
         # The function meets the same error when it imports the module itself.
         with contextlib.suppress(Exception):
@@ -56,7 +67,7 @@ def _add_packages(folder: str) -> None:
     site.addsitedir(folder)
 
 
-def _main(limits: dict, packages: str | None) -> None:
+def _main(limits: "Limits", packages: str | None) -> None:
     # The `random` module seeds itself again after a fork.
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
@@ -76,7 +87,7 @@ def _main(limits: dict, packages: str | None) -> None:
     channel.finish(**verdict)
 
 
-def _main_module(job: dict, layers: list[bytes]) -> dict:
+def _main_module(job: "FunctionJob", layers: list[bytes]) -> dict[str, object]:
     """A real `__main__`, in which pickle and dataclasses can find the author's names."""
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     namespace = vars(module)
@@ -89,7 +100,7 @@ def _main_module(job: dict, layers: list[bytes]) -> dict:
     return namespace
 
 
-def _execute(job: dict, layers: list[bytes], limits: dict) -> dict[str, bytes]:
+def _execute(job: "FunctionJob", layers: list[bytes], limits: "Limits") -> dict[str, bytes]:
     source = job["source"].replace("\r\n", "\n").replace("\r", "\n")
     linecache.cache[program.FILE] = (len(source), None, [f"{line}\n" for line in source.split("\n")], program.FILE)
     try:
@@ -97,7 +108,7 @@ def _execute(job: dict, layers: list[bytes], limits: dict) -> dict[str, bytes]:
     except Exception as error:
         return {"error": failure.of_compilation(error, source)}
 
-    namespace = {}
+    namespace: dict[str, object] = {}
     try:
         namespace = _main_module(job, layers)
         value = eval(code, namespace)

@@ -2,13 +2,19 @@
 
 import re
 from json import JSONEncoder, loads
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..shapes import Binding
 
 _compact = JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _INDEX = re.compile("0|[1-9][0-9]{0,17}")
 
+Inputs = dict[str, dict[str, object]]
 
-def parse(layers: list[bytes], env: dict) -> dict:
-    inputs = {"params": {}, "blocks": {}, "globals": {}}
+
+def parse(layers: list[bytes], env: dict[str, object]) -> Inputs:
+    inputs: Inputs = {"params": {}, "blocks": {}, "globals": {}}
     for text in layers:
         layer = loads(text)
         for root, values in inputs.items():
@@ -16,7 +22,7 @@ def parse(layers: list[bytes], env: dict) -> dict:
     return inputs | {"env": env}
 
 
-def _follow(value, path: list[str]):
+def _follow(value: object, path: list[str]) -> object:
     for key in path:
         if isinstance(value, dict):
             value = value.get(key)
@@ -29,14 +35,14 @@ def _follow(value, path: list[str]):
     return value
 
 
-def _as_text(value) -> str:
+def _as_text(value: object) -> str:
     return value if isinstance(value, str) else _compact(value)
 
 
 class Runtime:
     """What a compiled program refers to. Its bindings are the attributes `r0`, `r1` and so on."""
 
-    def __init__(self, name: str, bindings: list[dict], inputs: dict, namespace: dict) -> None:
+    def __init__(self, name: str, bindings: list["Binding"], inputs: Inputs, namespace: dict[str, object]) -> None:
         self._name = name
         self._namespace = namespace
         for slot, binding in enumerate(bindings):

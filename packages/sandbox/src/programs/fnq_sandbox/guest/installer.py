@@ -10,19 +10,25 @@ import tempfile
 
 from . import channel, failure
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..shapes import InstallJob
 
-def _pip(job: dict, work: str) -> tuple[list[str], str]:
+
+def _pip(job: "InstallJob", work: str) -> tuple[list[str], str]:
     target = os.path.join(work, "site-packages")
     options = ["--only-binary=:all:", "--no-cache-dir", "--no-input", "--disable-pip-version-check", "--retries=1"]
-    return [sys.executable, "-m", "pip", "install", *options, "--quiet", "--target", target, "--", *job["specs"]], target
+    options += ["--quiet", "--target", target]
+    return [sys.executable, "-m", "pip", "install", *options, "--", *job["specs"]], target
 
 
-def _npm(job: dict, work: str) -> tuple[list[str], str]:
+def _npm(job: "InstallJob", work: str) -> tuple[list[str], str]:
     with open(os.path.join(work, ".npmrc"), "w") as settings:
         settings.write(job["npmrc"])
     # A dependency from git would run its `prepare` script, whatever else npm is told.
-    options = ["--ignore-scripts", "--git=false", "--no-audit", "--no-fund", "--no-update-notifier", "--no-package-lock"]
-    options += ["--fetch-retries=1", "--fetch-retry-mintimeout=500", "--loglevel=error", "--logs-max=0"]
+    options = ["--ignore-scripts", "--git=false", "--no-audit", "--no-fund", "--no-update-notifier"]
+    options += ["--no-package-lock", "--fetch-retries=1", "--fetch-retry-mintimeout=500"]
+    options += ["--loglevel=error", "--logs-max=0"]
     return ["npm", "install", *options, "--prefix", work, "--", *job["specs"]], os.path.join(work, "node_modules")
 
 
@@ -31,7 +37,7 @@ def _size(folder: str) -> int:
     return sum(max(os.lstat(path).st_size, 4096) for path in paths)
 
 
-def _install(job: dict, work: str) -> int:
+def _install(job: "InstallJob", work: str) -> int:
     """Returns the size of what was installed."""
     command, built = (_pip if job["language"] == "python" else _npm)(job, work)
     variables = os.environ | job["environment"] | {"HOME": work, "TMPDIR": work}
@@ -51,7 +57,7 @@ def _install(job: dict, work: str) -> int:
 
 
 def main() -> None:
-    job = json.loads(channel.receive_job()[0])
+    job: InstallJob = json.loads(channel.receive_job()[0])
     os.umask(0o022)
     try:
         with tempfile.TemporaryDirectory(dir=job["scratch"]) as work:

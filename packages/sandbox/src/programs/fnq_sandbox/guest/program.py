@@ -2,16 +2,26 @@
 
 import __future__
 import ast
+from collections.abc import Iterable
 from inspect import CO_ASYNC_GENERATOR, CO_GENERATOR, CO_NEWLOCALS, CO_OPTIMIZED
 from types import CodeType
+from typing import TypedDict, cast
+
+
+class _Position(TypedDict):
+    lineno: int
+    col_offset: int
+    end_lineno: int
+    end_col_offset: int
+
 
 FILE = "function.py"
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
-_TOP = {"lineno": 1, "col_offset": 0, "end_lineno": 1, "end_col_offset": 0}
+_TOP: _Position = {"lineno": 1, "col_offset": 0, "end_lineno": 1, "end_col_offset": 0}
 
 
-def _syntax_error(message: str, node: ast.AST) -> SyntaxError:
+def _syntax_error(message: str, node: ast.stmt | ast.expr) -> SyntaxError:
     return SyntaxError(message, (FILE, node.lineno, node.col_offset + 1, None))
 
 
@@ -26,11 +36,11 @@ def _parse(source: str) -> list[ast.stmt]:
     try:
         return ast.increment_lineno(ast.parse(f"if True:\n{source}", FILE), -1).body
     except SyntaxError as error:
-        error.lineno -= 1
+        error.lineno = cast(int, error.lineno) - 1
         raise
 
 
-def _adapt(block: list, runtime: str) -> int:
+def _adapt(block: list[ast.stmt], runtime: str) -> int:
     """Rewrites the statements that a function may not hold. Returns the flags of the `__future__` imports."""
     flags = 0
     for index, node in enumerate(block):
@@ -50,17 +60,17 @@ def _adapt(block: list, runtime: str) -> int:
             node.simple = 0
         elif not isinstance(node, _SCOPES):
             for field in _BLOCKS:
-                flags |= _adapt(getattr(node, field, ()), runtime)
+                flags |= _adapt(getattr(node, field, []), runtime)
     return flags
 
 
-def _as_function(kind: type, body: list[ast.stmt], flags: int) -> CodeType:
+def _as_function(kind: type[ast.FunctionDef | ast.AsyncFunctionDef], body: list[ast.stmt], flags: int) -> CodeType:
     function = kind("<module>", ast.arguments([], [], None, [], [], None, []), body, [], **_TOP)
     module = compile(ast.Module([function], []), FILE, "exec", flags, dont_inherit=True)
     return next(constant for constant in module.co_consts if isinstance(constant, CodeType))
 
 
-def _refuse_yield(nodes) -> None:
+def _refuse_yield(nodes: Iterable[ast.AST]) -> None:
     for node in nodes:
         if isinstance(node, (ast.Yield, ast.YieldFrom)):
             raise _syntax_error("'yield' outside function", node)
@@ -72,6 +82,7 @@ def compile_body(source: str, runtime: str) -> CodeType:
     """Code for `eval`, which gives the result, or a coroutine if the code awaits at its top level."""
     body = _parse(source) or [ast.Pass(**_TOP)]
     flags = _adapt(body, runtime)
+    kind: type[ast.FunctionDef | ast.AsyncFunctionDef]
     try:
         kind = ast.FunctionDef
         code = _as_function(kind, body, flags)

@@ -10,13 +10,17 @@ import sys
 from collections import deque
 from collections.abc import Mapping, Set, ValuesView
 from json import JSONEncoder
+from types import ModuleType
+from typing import TypeVar
+
+_Key = TypeVar("_Key", str, int)
 
 
 class NotSerializable(Exception):
     pass
 
 
-def _from_pandas(value, pandas):
+def _from_pandas(value: object, pandas: ModuleType) -> object:
     if value is pandas.NaT or value is pandas.NA:
         return None
     if isinstance(value, pandas.DataFrame):
@@ -29,7 +33,7 @@ def _from_pandas(value, pandas):
     return value
 
 
-def _from_numpy(value, numpy):
+def _from_numpy(value: object, numpy: ModuleType) -> object:
     if not isinstance(value, (numpy.ndarray, numpy.generic)):
         return value
     # Nanoseconds would become integers, and a long double would stay what it is.
@@ -38,7 +42,7 @@ def _from_numpy(value, numpy):
     return (value.astype(float) if value.dtype.kind == "f" else value).tolist()
 
 
-def _simplify(value):
+def _simplify(value: object) -> object:
     """One step from a value that JSON lacks towards those that it has."""
     for name, convert in (("pandas", _from_pandas), ("numpy", _from_numpy)):
         # Only by the value's own module, as a function may import anything under these names.
@@ -70,13 +74,13 @@ class _Walk:
     def __init__(self, most_depth: int) -> None:
         self._most_depth = most_depth
         self._above: set[int] = set()
-        self.keys: list = []
+        self.keys: list[str | int] = []
 
     def path(self) -> str:
         steps = (f".{key}" if isinstance(key, str) and key.isidentifier() else f"[{_encode(key)}]" for key in self.keys)
         return "result" + "".join(steps)
 
-    def plain(self, value):
+    def plain(self, value: object) -> object:
         if value is None or isinstance(value, (str, int)):
             return value
         if isinstance(value, float):
@@ -87,6 +91,7 @@ class _Walk:
             self.keys.clear()
             raise NotSerializable(f"nests more than {self._most_depth} levels deep (MAX_JSON_DEPTH)")
         self._above.add(id(value))
+        written: object
         if isinstance(value, dict):
             written = dict(self._entry(self._key(key), entry) for key, entry in value.items())
         elif isinstance(value, (list, tuple)):
@@ -96,13 +101,13 @@ class _Walk:
         self._above.remove(id(value))
         return written
 
-    def _entry(self, key, value) -> tuple:
+    def _entry(self, key: _Key, value: object) -> tuple[_Key, object]:
         self.keys.append(key)
         written = self.plain(value)
         self.keys.pop()
         return key, written
 
-    def _key(self, key) -> str:
+    def _key(self, key: object) -> str:
         refusal = NotSerializable(f"has a key of type {type(key).__name__}")
         try:
             written = _Walk(0).plain(key)
@@ -113,7 +118,7 @@ class _Walk:
         return written if isinstance(written, str) else _encode(written)
 
 
-def serialize(value, most_depth: int) -> bytes:
+def serialize(value: object, most_depth: int) -> bytes:
     """Raises `NotSerializable`, with a whole sentence."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 4 * most_depth + 200))
     try:

@@ -7,6 +7,10 @@ import socket
 
 from . import linux
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..shapes import ServerConfig
+
 HOME = "/tmp/function-home"
 CHANNEL = 3
 _PROXY_PORT = 3128
@@ -14,7 +18,7 @@ _MIB = 1024 * 1024
 _OPEN_FILES = 1024
 
 
-def environment(config: dict) -> dict[str, str]:
+def environment(config: "ServerConfig") -> dict[str, str]:
     """All that a run finds in its environment."""
     variables = {"HOME": HOME, "LANG": "C.UTF-8", "TZ": "UTC", "PYTHONUNBUFFERED": "1", "NODE_NO_WARNINGS": "1"}
     # A pool of threads does not survive a fork, and its stacks would count against the run.
@@ -64,7 +68,7 @@ def _limit(kind: int, most: int) -> None:
     resource.setrlimit(kind, (most, most))
 
 
-def confine(config: dict, control: socket.socket, cell_id: int, kept: list[str]) -> None:
+def confine(config: "ServerConfig", control: socket.socket, cell_id: int, kept: list[str]) -> None:
     """Hands the router its ends of the cell. Afterwards only stdio and `CHANNEL` are open."""
     limits = config["limits"]
     os.setsid()

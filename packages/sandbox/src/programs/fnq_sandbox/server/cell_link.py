@@ -6,10 +6,14 @@ import os
 import selectors
 import socket
 import time
-from typing import Protocol
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
 
 from .relay import Relay
 from .usage import Usage
+
+if TYPE_CHECKING:
+    from ..shapes import ServerConfig
 
 _CHUNK = 1 << 18
 # Room for an error's name, message and frames, however they are escaped.
@@ -17,7 +21,7 @@ _ERROR_BYTES = 2 << 20
 
 
 class Owner(Protocol):
-    config: dict
+    config: "ServerConfig"
     selector: selectors.BaseSelector
 
     def send(self, frame: bytes) -> None: ...
@@ -38,7 +42,8 @@ class CellLink:
         self._limits = owner.config["limits"]
         self._channel = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, channel)
         self._usage = Usage(proc)
-        self._relay = Relay(listeners[0], owner.config["proxySocket"]) if listeners else None
+        proxy_path = owner.config["proxySocket"]
+        self._relay = Relay(listeners[0], proxy_path) if listeners and proxy_path else None
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         # One character too many tells the worker that there was more.
         self._room = self._limits["stdoutChars"] + 1
@@ -55,7 +60,7 @@ class CellLink:
         if self._relay:
             self._watch(listeners[0], self._relay.accept)
 
-    def start(self, run_id: bytes, timeout_ms: int, job: bytes) -> None:
+    def start(self, run_id: bytes, timeout_ms: int, job: bytearray) -> None:
         self.run_id = run_id
         self.state = "running"
         self._started_at = time.monotonic()
@@ -101,7 +106,7 @@ class CellLink:
         if self._relay:
             self._relay.close()
 
-    def _watch(self, descriptor: int, callback) -> None:
+    def _watch(self, descriptor: int, callback: Callable[[], object]) -> None:
         self._watched.add(descriptor)
         self._owner.selector.register(descriptor, selectors.EVENT_READ, callback)
 

@@ -14,10 +14,14 @@ from collections.abc import Callable
 
 from . import cell, linux, syscall_filter
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..shapes import ServerConfig
+
 _REAP_SECONDS = 0.05
 
 
-def _load_guest(config: dict) -> Callable[[], None]:
+def _load_guest(config: "ServerConfig") -> Callable[[], None]:
     if config["guest"] == "javascript":
         script = os.path.join(sys.path[0], "guest.mjs")
         heap = f"--max-old-space-size={config['limits']['memoryMb'] * 2}"
@@ -40,7 +44,7 @@ def _seal(writable: str | None) -> None:
 
 
 class ForkServer:
-    def __init__(self, config: dict, control: socket.socket) -> None:
+    def __init__(self, config: "ServerConfig", control: socket.socket) -> None:
         self._config = config
         self._control = control
         self._own_pids = os.open("/proc/self/ns/pid", os.O_RDONLY)
@@ -118,7 +122,7 @@ class ForkServer:
                 del self._dying[pid]
 
 
-def serve(config: dict, control: socket.socket) -> None:
+def serve(config: "ServerConfig", control: socket.socket) -> None:
     """Serves as the first process of a PID namespace, so that no cell can outlive it."""
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)

@@ -5,6 +5,7 @@ import fcntl
 import os
 import socket
 import struct
+from collections.abc import Callable
 
 NEW_MOUNTS = 0x00020000
 NEW_USERS = 0x10000000
@@ -30,12 +31,12 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _long, _pointer, _text = ctypes.c_long, ctypes.c_void_p, ctypes.c_char_p
 
 
-def _function(name: str, *argument_types):
+def _function(name: str, *argument_types: type) -> Callable[..., int]:
     function = getattr(_libc, name)
     function.argtypes = argument_types
 
-    def call(*arguments) -> int:
-        result = function(*arguments)
+    def call(*arguments: object) -> int:
+        result: int = function(*arguments)
         if result == -1:
             number = ctypes.get_errno()
             raise OSError(number, f"{name} failed: {os.strerror(number)}")

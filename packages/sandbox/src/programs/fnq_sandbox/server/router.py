@@ -10,20 +10,24 @@ from collections import deque
 
 from .cell_link import CellLink
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..shapes import ServerConfig
+
 _CHECK_SECONDS = 0.02
 
 
 class Router:
-    def __init__(self, config: dict, control: socket.socket) -> None:
+    def __init__(self, config: "ServerConfig", control: socket.socket) -> None:
         self.config = config
-        self.selector = selectors.DefaultSelector()
+        self.selector: selectors.BaseSelector = selectors.DefaultSelector()
         self._control = control
         self._cell_ids = itertools.count(1)
         self._ready = False
         self._open = True
         self._ordered = 0
         self._spares: deque[CellLink] = deque()
-        self._waiting: dict[bytes, tuple[int, bytes]] = {}
+        self._waiting: dict[bytes, tuple[int, bytearray]] = {}
         self._running: dict[bytes, CellLink] = {}
         self._inspected: dict[int, bytes] = {}
         self._inbox = bytearray()

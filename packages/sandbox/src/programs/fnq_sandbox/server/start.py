@@ -8,8 +8,12 @@ import sys
 
 from . import linux
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..shapes import ServerConfig
 
-def read_config() -> dict:
+
+def read_config() -> "ServerConfig":
     """The first line of stdin: a `ServerConfig`. The worker sends nothing more until the session is ready."""
     line = b""
     while not line.endswith(b"\n"):
@@ -17,10 +21,11 @@ def read_config() -> dict:
         if not chunk:
             sys.exit("The worker sent no configuration.")
         line += chunk
-    return json.loads(line)
+    config: ServerConfig = json.loads(line)
+    return config
 
 
-def leave_root(config: dict) -> None:
+def leave_root(config: "ServerConfig") -> None:
     user = config["user"]
     if config["writable"]:
         os.chown(config["writable"], user, user)
