@@ -15,8 +15,16 @@ let strangers = 0;
 
 /** Runs a request for a frequent tenant and for a new one, and says whether the first kept its reused context. */
 async function expectSameInBoth(request) {
-  do await run({ code: "", tenant: "frequent" });
-  while (!(await wasReused()));
+  // The strangers fill the pool, which must not keep a frequent tenant from earning its context.
+  for (
+    let tries = 0;
+    await run({ code: "", tenant: "frequent" })
+      .then(wasReused)
+      .then((reused) => !reused);
+    tries++
+  ) {
+    expect(tries).toBeLessThan(100);
+  }
   const tried = await run({ ...request, tenant: "frequent" });
   const reused = await wasReused();
   const fresh = await run({ ...request, tenant: `stranger ${++strangers}` });

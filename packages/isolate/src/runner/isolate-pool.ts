@@ -53,16 +53,18 @@ export class IsolatePool {
 
   giveBack(isolate: WarmIsolate): void {
     const bytes = isolate.heapBytes();
-    const share = this.#maxIdleBytes / (this.#idle.size + this.#owner.isolatesInUse());
+    const siblings = this.#byOwner.get(isolate.owner);
+    // Other tenants' idle isolates do not count: those are evicted instead.
+    const share = this.#maxIdleBytes / ((siblings?.length ?? 0) + this.#owner.isolatesInUse());
     if (
       bytes > Math.min(Math.max(share, RETIRE_AT_BYTES.least), RETIRE_AT_BYTES.most, (this.#memoryMb * 1024 * 1024) / 3)
     )
       return isolate.dispose();
 
     const isFull = this.#idleBytes + bytes > this.#maxIdleBytes;
-    if (isFull && isolate.runs === 1 && ++this.#turnedAway % ADMIT_ONE_IN !== 0) return isolate.dispose();
+    const isNewcomer = isolate.runs === 1 && isolate.kind !== "reused";
+    if (isFull && isNewcomer && ++this.#turnedAway % ADMIT_ONE_IN !== 0) return isolate.dispose();
 
-    const siblings = this.#byOwner.get(isolate.owner);
     if (siblings) siblings.push(isolate);
     else this.#byOwner.set(isolate.owner, [isolate]);
     this.#idle.set(isolate, { bytes, since: performance.now() });

@@ -52,7 +52,7 @@ export class WarmIsolate {
   occupant: Occupant | undefined;
   /** How many it has served to their end. */
   runs = 0;
-  readonly #kind: ContextKind;
+  readonly kind: ContextKind;
   readonly #isolate: ivm.Isolate;
   readonly #guestScript: GuestScript;
   readonly #guest: ivm.Script;
@@ -66,7 +66,7 @@ export class WarmIsolate {
 
   constructor({ owner, kind, memoryMb, limits, guest }: Options) {
     this.owner = owner;
-    this.#kind = kind;
+    this.kind = kind;
     this.#isolate = new ivm.Isolate({
       memoryLimit: memoryMb,
       onUnhandledRejection: (reason) => this.occupant?.unhandledRejection(reason),
@@ -107,7 +107,7 @@ export class WarmIsolate {
     const enter = this.#guest.runSync(context, { reference: true }) as ivm.Reference<Enter>;
     const realm: Realm = { context, enter };
     const connect = this.#connect as Parameters<typeof enter.applySync>[1];
-    if (this.#kind === "fresh") enter.applySync(undefined, connect);
+    if (this.kind === "fresh") enter.applySync(undefined, connect);
     else {
       realm.connecting = enter.apply(undefined, connect).then(() => (realm.connecting = undefined));
       // Whoever runs next hears of a failure; an idle isolate may simply have been evicted.
@@ -134,7 +134,7 @@ export class WarmIsolate {
   vacate(workPending: boolean): void {
     this.occupant = undefined;
     if (++this.runs === 1) this.#guestScript.learnFrom(this.#isolate);
-    if (this.#kind !== "fresh" && !workPending) return;
+    if (this.kind !== "fresh" && !workPending) return;
     this.#realm?.enter.release();
     this.#realm?.context.release();
     this.#realm = undefined;
