@@ -4,6 +4,7 @@ import { Egress, type EgressObserver } from "@fnq/egress";
 import { IsolateEngine, type IsolateObserver } from "@fnq/isolate";
 import type { Settings } from "@fnq/protocol";
 import {
+  ended,
   type EngineName,
   type EngineResult,
   type Outcome,
@@ -20,8 +21,6 @@ export type ExecutorObserver = IsolateObserver & EgressObserver & SandboxObserve
 
 /** Starting a compiler thread is our cost, so a short timeout is not spent on it. */
 const MIN_COMPILE_MS = 3000;
-
-const ended = (error: RunError): EngineResult => ({ error, runMs: 0, cpuMs: 0 });
 
 /** Takes one run from its request to its outcome. It knows nothing of queues. */
 export class Executor {

@@ -1,11 +1,9 @@
 import { type Egress, EgressPolicy } from "@fnq/egress";
 import type { Settings } from "@fnq/protocol";
-import { type EngineResult, type RunError, StartError } from "@fnq/protocol/plain";
+import { ended, type EngineResult, StartError } from "@fnq/protocol/plain";
 import type { ProviderName, SandboxEngine, SandboxHost, SandboxJob, SandboxObserver } from "@fnq/sandbox";
 
 const NO_KEY = "E2B_ENABLED is set, but E2B_API_KEY is not.";
-
-const ended = (error: RunError): EngineResult => ({ error, runMs: 0, cpuMs: 0 });
 
 function checkRegistryHosts({ SANDBOX_REGISTRY_HOSTS }: Settings): EgressPolicy {
   try {

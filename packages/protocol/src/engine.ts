@@ -46,6 +46,9 @@ export interface EngineResult {
   cpuMs: number;
 }
 
+/** The result of a run that ends with no time measured. */
+export const ended = (error: RunError): EngineResult => ({ error, runMs: 0, cpuMs: 0 });
+
 export function timeoutError(timeoutMs: number): RunError {
   return { code: "timeout", message: `The function did not finish within its timeout of ${timeoutMs} ms.` };
 }

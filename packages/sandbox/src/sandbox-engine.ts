@@ -1,9 +1,9 @@
 import type { Egress } from "@fnq/egress";
 import {
+  ended,
   type EngineJob,
   type EngineResult,
   type Language,
-  type RunError,
   type RunHost,
   workerLostError,
 } from "@fnq/protocol/plain";
@@ -32,8 +32,6 @@ export interface SandboxHost extends RunHost {
   /** Resolves once it is on record that the run has called out. */
   callOut(): Promise<void>;
 }
-
-const ended = (error: RunError): EngineResult => ({ error, runMs: 0, cpuMs: 0 });
 
 /** Runs Python, and JavaScript with imports, in warm sessions, and sees each run through the loss of its session. */
 export class SandboxEngine {

@@ -1,5 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import {
+  ended,
   type EngineJob,
   type EngineResult,
   memoryLimitError,
@@ -13,8 +14,6 @@ import { RunnerPool } from "./runner-pool.ts";
 import type { Attempt } from "./runner-process.ts";
 
 const SUSPECTS_AT_ONCE = 4;
-
-const ended = (error: RunError): EngineResult => ({ error, runMs: 0, cpuMs: 0 });
 
 /** Runs JavaScript in isolates, and sees each run through the loss of the process that held it. */
 export class IsolateEngine {
