@@ -44,11 +44,12 @@ export const enter: Enter = (...message: HostMessage) => {
       if (message[1] === "reused") return library.reused().installReusedGlobals();
       hideCallSites();
       return message[1] === "agent" ? library.agent().installAgentGlobals() : installFunctionGlobals();
-    case "arm": {
-      const [, given, bindings, env, ...inputs] = message;
+    case "start": {
+      const [, program, given, bindings, env, ...inputs] = message;
       profile = given;
       const run = new GuestRun({ isAgent: profile === "agent", inputs, env, bindings, limits }, engine);
       begin(run);
+      if (program) return void run.start(program);
       _fnqStart = (factory) => {
         _fnqStart = undefined;
         void run.start(factory);

@@ -1,5 +1,6 @@
 // How the guest in an isolate and its runner talk. Only copies of plain data cross, in either direction.
 import type { GuestFailure, Profile } from "@fnq/protocol/plain";
+import type { ProgramFactory } from "../run/guest-run.ts";
 
 /** The global, lexical name through which a compiled script hands its program to the guest. */
 export const ENTRY_HOOK = "_fnqStart";
@@ -46,8 +47,15 @@ export type HostMessage =
       resultBytes: number,
       jsonDepth: number,
     ]
-  /** Precedes the script that calls {@link ENTRY_HOOK}. Runs none of the author's code. */
-  | [type: "arm", profile: Profile, bindings: string, env: string, ...inputs: string[]]
+  /** With no program, it runs none of the author's code, and waits for the script that calls {@link ENTRY_HOOK}. */
+  | [
+      type: "start",
+      program: ProgramFactory | undefined,
+      profile: Profile,
+      bindings: string,
+      env: string,
+      ...inputs: string[],
+    ]
   | [type: "wake"]
   | [type: "reply", id: number, reply: Reply];
 

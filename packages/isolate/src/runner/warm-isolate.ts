@@ -1,20 +1,23 @@
-import {
-  type Call,
-  type ContextKind,
-  type Enter,
-  ENTRY_HOOK,
-  type GuestMessage,
-  type HostMessage,
-} from "@fnq/guest/channel";
+import { type Call, type ContextKind, ENTRY_HOOK, type GuestMessage, type HostMessage } from "@fnq/guest/channel";
 import { AUTHOR_FILE, type EngineJob, type GuestLimits } from "@fnq/protocol/plain";
 import ivm from "isolated-vm";
 import { LRUCache } from "lru-cache";
 import type { GuestScript } from "./guest-script.ts";
 
-const SCRIPT_CACHE_CHARS = 2 * 1024 * 1024;
+const PROGRAM_CACHE_CHARS = 2 * 1024 * 1024;
 /** What an isolate takes beside its heap. */
 const OVERHEAD_BYTES = 256 * 1024;
+const MEASURE_AFTER_CPU_MS = 0.5;
 const COPY = { arguments: { copy: true } } as const;
+
+/** The addon records the stack of each asynchronous call. A bound method that a promise calls has none. */
+const withNoStack = (call: () => Promise<unknown>): Promise<unknown> => Promise.resolve().then(call);
+
+/**
+ * For fresh contexts, a script to run in each. For a frozen one, the function that the script gave there,
+ * so that V8 keeps what it learns about the code. Each call of it makes the author's function and its scope anew.
+ */
+type Program = ivm.Script | ivm.Reference;
 
 /** The run that an isolate is serving. */
 export interface Occupant {
@@ -38,7 +41,8 @@ interface Options {
 
 interface Realm {
   context: ivm.Context;
-  enter: ivm.Reference<Enter>;
+  /** Takes a {@link HostMessage}. */
+  enter: ivm.Reference;
   /** Pending while a frozen context is being set up, which is too slow for the main thread. */
   connecting?: Promise<void>;
 }
@@ -57,11 +61,12 @@ export class WarmIsolate {
   readonly #guestScript: GuestScript;
   readonly #guest: ivm.Script;
   readonly #connect: unknown[];
-  readonly #scripts = new LRUCache<string, ivm.Script>({
-    maxSize: SCRIPT_CACHE_CHARS,
-    sizeCalculation: (_, source) => Math.min(source.length + 4096, SCRIPT_CACHE_CHARS),
-    dispose: (script) => script.release(),
+  readonly #programs = new LRUCache<string, Program>({
+    maxSize: PROGRAM_CACHE_CHARS,
+    sizeCalculation: (_, source) => Math.min(source.length + 4096, PROGRAM_CACHE_CHARS),
+    dispose: (program) => program.release(),
   });
+  #measured = { bytes: 0, atCpuMs: -Infinity };
   #realm: Realm | undefined;
 
   constructor({ owner, kind, memoryMb, limits, guest }: Options) {
@@ -86,6 +91,10 @@ export class WarmIsolate {
     return this.#isolate.isDisposed;
   }
 
+  get prepared(): boolean {
+    return this.#realm !== undefined;
+  }
+
   /** Since the isolate was made, or undefined when it is gone. */
   cpuMs(): number | undefined {
     try {
@@ -95,21 +104,25 @@ export class WarmIsolate {
     }
   }
 
+  /** Measuring costs a tenth of a small run. Filling memory takes time, so a figure holds until the isolate has had some. */
   heapBytes(): number {
-    const { total_physical_size, externally_allocated_size } = this.#isolate.getHeapStatisticsSync();
-    return OVERHEAD_BYTES + total_physical_size + externally_allocated_size;
+    const atCpuMs = this.cpuMs() ?? 0;
+    if (atCpuMs - this.#measured.atCpuMs > MEASURE_AFTER_CPU_MS) {
+      const { total_physical_size, externally_allocated_size } = this.#isolate.getHeapStatisticsSync();
+      this.#measured = { bytes: OVERHEAD_BYTES + total_physical_size + externally_allocated_size, atCpuMs };
+    }
+    return this.#measured.bytes;
   }
 
   /** Makes the context for the next run, unless there is one. */
   prepare(): Realm {
     if (this.#realm) return this.#realm;
     const context = this.#isolate.createContextSync();
-    const enter = this.#guest.runSync(context, { reference: true }) as ivm.Reference<Enter>;
+    const enter = this.#guest.runSync(context, { reference: true });
     const realm: Realm = { context, enter };
-    const connect = this.#connect as Parameters<typeof enter.applySync>[1];
-    if (this.kind === "fresh") enter.applySync(undefined, connect);
+    if (this.kind === "fresh") enter.applySync(undefined, this.#connect);
     else {
-      realm.connecting = enter.apply(undefined, connect).then(() => (realm.connecting = undefined));
+      realm.connecting = enter.apply(undefined, this.#connect).then(() => (realm.connecting = undefined));
       // Whoever runs next hears of a failure; an idle isolate may simply have been evicted.
       realm.connecting.catch(() => {});
     }
@@ -121,13 +134,19 @@ export class WarmIsolate {
     const { context, enter, connecting } = this.prepare();
     if (connecting) await connecting;
     ready();
-    const script = this.#scripts.get(source) ?? (await this.#compile(source));
-    enter.applySync(undefined, ["arm", profile, bindings, env, ...inputs.map(String)]);
-    await script.run(context);
+    const program = this.#programs.get(source) ?? (await this.#load(source, context));
+    const run = [profile, bindings, env, ...inputs.map(String)];
+    if (program instanceof ivm.Reference) {
+      await withNoStack(enter.apply.bind(enter, undefined, ["start", program.derefInto(), ...run]));
+    } else {
+      enter.applySync(undefined, ["start", undefined, ...run]);
+      await withNoStack(program.run.bind(program, context));
+    }
   }
 
   async turn(message: HostMessage): Promise<void> {
-    await this.#realm?.enter.apply(undefined, message, COPY);
+    const enter = this.#realm?.enter;
+    if (enter) await withNoStack(enter.apply.bind(enter, undefined, message, COPY));
   }
 
   /** Ends a run. A frozen context is kept for the next only if the run left no work pending in it. */
@@ -135,6 +154,7 @@ export class WarmIsolate {
     this.occupant = undefined;
     if (++this.runs === 1) this.#guestScript.learnFrom(this.#isolate);
     if (this.kind !== "fresh" && !workPending) return;
+    if (this.kind !== "fresh") this.#programs.clear();
     this.#realm?.enter.release();
     this.#realm?.context.release();
     this.#realm = undefined;
@@ -148,11 +168,13 @@ export class WarmIsolate {
     }
   }
 
-  async #compile(source: string): Promise<ivm.Script> {
+  async #load(source: string, context: ivm.Context): Promise<Program> {
+    const isFresh = this.kind === "fresh";
     const script = await this.#isolate
-      .compileScript(`${ENTRY_HOOK}(${source})`, { filename: AUTHOR_FILE, lineOffset: -1 })
+      .compileScript(`${isFresh ? ENTRY_HOOK : ""}(${source})`, { filename: AUTHOR_FILE, lineOffset: -1 })
       .catch((error: Error) => Promise.reject(new CompileError(error.message)));
-    this.#scripts.set(source, script);
-    return script;
+    const program = isFresh ? script : await script.run(context, { reference: true, release: true });
+    this.#programs.set(source, program);
+    return program;
   }
 }
