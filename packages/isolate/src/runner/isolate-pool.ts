@@ -4,11 +4,10 @@ import { GuestScript } from "./guest-script.ts";
 import { WarmIsolate } from "./warm-isolate.ts";
 
 const IDLE_MS = 5 * 60_000;
-/**
- * Each used context stays in its isolate as garbage. A new isolate costs less than collecting it, so one
- * is retired at its share of the pool's memory, within these bounds.
- */
-const RETIRE_AT_BYTES = { least: 2 * 1024 * 1024, most: 40 * 1024 * 1024 };
+const MB = 1024 * 1024;
+const LEAST_SHARE_BYTES = 2 * MB;
+/** Used contexts and large inputs stay in an isolate as garbage. A new one costs less than collecting that, even with a freeze. */
+const MOST_BYTES = { fresh: 40 * MB, frozen: 64 * MB };
 
 /** With more tenants than fit, keeping every newcomer would evict each isolate just before its next use. */
 const ADMIT_ONE_IN = 16;
@@ -53,30 +52,37 @@ export class IsolatePool {
 
   giveBack(isolate: WarmIsolate): void {
     const bytes = isolate.heapBytes();
-    const siblings = this.#byOwner.get(isolate.owner);
-    // Other tenants' idle isolates do not count: those are evicted instead.
-    const share = this.#maxIdleBytes / ((siblings?.length ?? 0) + this.#owner.isolatesInUse());
-    if (
-      bytes > Math.min(Math.max(share, RETIRE_AT_BYTES.least), RETIRE_AT_BYTES.most, (this.#memoryMb * 1024 * 1024) / 3)
-    )
-      return isolate.dispose();
+    if (this.#isSpent(isolate, bytes) || !this.#admits(isolate, bytes)) return isolate.dispose();
 
-    const isFull = this.#idleBytes + bytes > this.#maxIdleBytes;
-    const isNewcomer = isolate.runs === 1 && isolate.kind !== "reused";
-    if (isFull && isNewcomer && ++this.#turnedAway % ADMIT_ONE_IN !== 0) return isolate.dispose();
-
-    if (siblings) siblings.push(isolate);
-    else this.#byOwner.set(isolate.owner, [isolate]);
+    const siblings = this.#byOwner.get(isolate.owner) ?? [];
+    this.#byOwner.set(isolate.owner, siblings);
+    siblings.push(isolate);
     this.#idle.set(isolate, { bytes, since: performance.now() });
     this.#idleBytes += bytes;
     this.#evictWhile(() => this.#idleBytes > this.#maxIdleBytes);
-    // After the outcome has been sent, and only if no run needs the isolate, or the thread, by then.
-    if ((siblings?.length ?? 1) > PREPARED_PER_OWNER) return;
-    setImmediate(() => this.#idle.has(isolate) && this.#owner.hasTime() && isolate.prepare());
+    if (siblings.length <= PREPARED_PER_OWNER && !isolate.prepared) this.#prepareSoon(isolate);
   }
 
   clear(): void {
     this.#evictWhile(() => true);
+  }
+
+  /** An isolate goes at its share of the pool's memory. Other tenants' idle ones do not count: those are evicted instead. */
+  #isSpent({ owner, kind }: WarmIsolate, bytes: number): boolean {
+    const share = this.#maxIdleBytes / ((this.#byOwner.get(owner)?.length ?? 0) + this.#owner.isolatesInUse());
+    const most = Math.min(kind === "fresh" ? MOST_BYTES.fresh : MOST_BYTES.frozen, (this.#memoryMb * MB) / 2);
+    return bytes > Math.min(Math.max(share, LEAST_SHARE_BYTES), most);
+  }
+
+  #admits({ runs, kind }: WarmIsolate, bytes: number): boolean {
+    const isFull = this.#idleBytes + bytes > this.#maxIdleBytes;
+    const isNewcomer = runs === 1 && kind !== "reused";
+    return !isFull || !isNewcomer || ++this.#turnedAway % ADMIT_ONE_IN === 0;
+  }
+
+  /** After the outcome has been sent, and only if no run needs the isolate, or the thread, by then. */
+  #prepareSoon(isolate: WarmIsolate): void {
+    setImmediate(() => this.#idle.has(isolate) && this.#owner.hasTime() && isolate.prepare());
   }
 
   #evictWhile(condition: (since: number) => boolean): void {
