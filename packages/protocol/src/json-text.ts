@@ -92,29 +92,68 @@ function skipLiteral(json: Buffer, start: number): number {
   return start + literal.length;
 }
 
-/** Told of each child: where its key starts and ends, and where its value starts. Returns the index after the value. */
-type Visit = (keyStart: number, keyEnd: number, start: number) => number;
+/** What closes each container that {@link skipValue} is inside. */
+const closers = new Uint8Array(DEEPEST + 1);
 
-/** `levels` is how much deeper containers may nest. */
-function skipValue(json: Buffer, at: number, levels: number, visit?: Visit): number {
-  const first = json[at] ?? END;
-  if (first === QUOTE) return skipString(json, at);
-  if (first <= NINE) return skipNumber(json, at);
-  if (first !== OPEN_OBJECT && first !== OPEN_ARRAY) return skipLiteral(json, at);
-  if (levels === 0) throw new NestingError();
-
-  const close = first === OPEN_OBJECT ? CLOSE_OBJECT : CLOSE_ARRAY;
-  at = skipSpace(json, at + 1);
-  if (json[at] === close) return at + 1;
+/** `levels` is how deeply containers may nest. Nearly every byte of an input passes through this one loop. */
+function skipValue(json: Buffer, at: number, levels: number): number {
+  let depth = 0;
+  let closer = END;
+  let isKey = false;
   for (;;) {
-    const keyStart = at;
-    const keyEnd = first === OPEN_OBJECT ? skipString(json, at) : at;
-    if (first === OPEN_OBJECT) {
-      at = skipSpace(json, keyEnd);
+    let code = json[at] ?? END;
+    if (code <= SPACE) code = json[(at = skipSpace(json, at))] ?? END;
+    if (code === QUOTE) at = skipString(json, at);
+    else if (isKey) fail(json, at);
+    else if (code <= NINE) at = skipNumber(json, at);
+    else if (code !== OPEN_OBJECT && code !== OPEN_ARRAY) at = skipLiteral(json, at);
+    else {
+      if (depth === levels) throw new NestingError();
+      closers[depth++] = closer;
+      closer = code === OPEN_OBJECT ? CLOSE_OBJECT : CLOSE_ARRAY;
+      at = skipSpace(json, at + 1);
+      if (json[at] !== closer) {
+        isKey = code === OPEN_OBJECT;
+        continue;
+      }
+    }
+
+    // What follows it: any closers, then a separator.
+    for (;;) {
+      if (depth === 0) return at;
+      code = json[at] ?? END;
+      if (code <= SPACE) code = json[(at = skipSpace(json, at))] ?? END;
+      if (isKey || code !== closer) break;
+      closer = closers[--depth] ?? END;
+      at++;
+    }
+    if (code !== (isKey ? COLON : COMMA)) fail(json, at);
+    isKey = !isKey && closer === CLOSE_OBJECT;
+    at++;
+  }
+}
+
+/** Is given a child's key and where its value starts. Returns the index after the value. */
+type Visit = (key: string, start: number) => number;
+
+/** Like {@link skipValue}, but leaves the children of a container to `visit`. */
+function visitChildren(json: Buffer, at: number, visit: Visit): number {
+  const isObject = json[at] === OPEN_OBJECT;
+  if (!isObject && json[at] !== OPEN_ARRAY) return skipValue(json, at, 0);
+  const closer = isObject ? CLOSE_OBJECT : CLOSE_ARRAY;
+  at = skipSpace(json, at + 1);
+  if (json[at] === closer) return at + 1;
+  for (;;) {
+    let key = "";
+    if (isObject) {
+      const end = skipString(json, at);
+      key = json.toString("utf8", at + 1, end - 1);
+      if (key.includes("\\")) key = JSON.parse(`"${key}"`) as string;
+      at = skipSpace(json, end);
       at = json[at] === COLON ? skipSpace(json, at + 1) : fail(json, at);
     }
-    at = skipSpace(json, visit ? visit(keyStart, keyEnd, at) : skipValue(json, at, levels - 1));
-    if (json[at] === close) return at + 1;
+    at = skipSpace(json, visit(key, at));
+    if (json[at] === closer) return at + 1;
     at = json[at] === COMMA ? skipSpace(json, at + 1) : fail(json, at);
   }
 }
@@ -126,24 +165,21 @@ function skipValue(json: Buffer, at: number, levels: number, visit?: Visit): num
 export function jsonChildren(given: string | Buffer, maxDepth = DEEPEST): JsonChild[] {
   const json = typeof given === "string" ? Buffer.from(given) : given;
   const children: JsonChild[] = [];
-  const keyAt = (start: number, end: number): string =>
-    end > start ? (JSON.parse(json.toString("utf8", start, end)) as string) : "";
-  const visitChild: Visit = (keyStart, keyEnd, start) => {
-    const key = keyAt(keyStart, keyEnd);
+  const visitChild: Visit = (key, start) => {
     const keys: string[] = [];
-    const noteKey: Visit = (innerStart, innerEnd, valueStart) => {
-      keys.push(keyAt(innerStart, innerEnd));
+    const noteKey: Visit = (innerKey, valueStart) => {
+      keys.push(innerKey);
       return skipValue(json, valueStart, maxDepth - 1);
     };
     try {
-      const end = skipValue(json, start, maxDepth, json[start] === OPEN_OBJECT ? noteKey : undefined);
+      const end = json[start] === OPEN_OBJECT ? visitChildren(json, start, noteKey) : skipValue(json, start, maxDepth);
       children.push({ key, bytes: json.subarray(start, end), keys });
       return end;
     } catch (error) {
       throw error instanceof NestingError ? new NestingError(key) : error;
     }
   };
-  const end = skipSpace(json, skipValue(json, skipSpace(json, 0), 1, visitChild));
+  const end = skipSpace(json, visitChildren(json, skipSpace(json, 0), visitChild));
   return end < json.length ? fail(json, end) : children;
 }
 
