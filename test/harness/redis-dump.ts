@@ -1,10 +1,10 @@
 import type { Redis } from "ioredis";
 
 /** Each key's type and contents. A hash or a sorted set is a flat list of pairs. */
-export type Dump = Record<string, { type: "hash" | "zset" | "set" | "list"; items: string[] }>;
+export type Dump = Record<string, { type: "hash" | "zset" | "set" | "list" | "string"; items: string[] }>;
 
 const DUMP = `
-  local READ = { hash = { "HGETALL" }, zset = { "ZRANGE", 0, -1, "WITHSCORES" }, set = { "SMEMBERS" }, list = { "LRANGE", 0, -1 } }
+  local READ = { hash = { "HGETALL" }, zset = { "ZRANGE", 0, -1, "WITHSCORES" }, set = { "SMEMBERS" }, list = { "LRANGE", 0, -1 }, string = { "MGET" } }
   local dump = {}
   for _, key in ipairs(redis.call("KEYS", ARGV[1])) do
     local type = redis.call("TYPE", key).ok
@@ -23,7 +23,7 @@ export function pairsOf(items: string[] = []): [string, string][] {
 
 export async function restoreRedis(redis: Redis, dump: Dump): Promise<void> {
   for (const [key, { type, items }] of Object.entries(dump)) {
-    const command = { hash: "HSET", zset: "ZADD", set: "SADD", list: "RPUSH" }[type];
+    const command = { hash: "HSET", zset: "ZADD", set: "SADD", list: "RPUSH", string: "SET" }[type];
     await redis.call(
       command,
       key,

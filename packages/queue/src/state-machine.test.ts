@@ -31,6 +31,7 @@ const pick = (list, n) => list[n % list.length];
 
 class World {
   ids = [];
+  large = [];
   /** Every lease that was ever given, also those that have lapsed. */
   leases = [];
   calledOut = new Set();
@@ -38,17 +39,21 @@ class World {
   claims = 0;
 
   async submit(n) {
+    const isLarge = n % 11 < 3;
     const body = {
       code: "",
       tenant: `t${n % 3}`,
       retrySafe: n % 5 === 0,
+      params: { text: "x".repeat(isLarge ? 70_000 : 0) },
       ...(n % 2 && { workflow: { id: "w" }, name: "step" }),
     };
     const submission =
       n % 7 < 2
         ? readBatchRequest(JSON.stringify({ ...body, items: [{}, {}, {}] }), settings)
         : readRunRequest(JSON.stringify(body), settings);
-    for (const run of await producer.enqueue(submission, { caller: "" })) this.ids.push(JSON.parse(run).id);
+    const ids = (await producer.enqueue(submission, { caller: "" })).map((run) => JSON.parse(run).id);
+    this.ids.push(...ids);
+    if (isLarge) this.large.push(...ids);
   }
 
   join(n) {
@@ -92,7 +97,7 @@ class World {
   }
 
   async loseWorker(n) {
-    await redis.set("{q}:swept-at", Date.now() + 60_000);
+    await redis.set("{q}:swept-at", Date.now() + 60_000, "PX", 60_000);
     await redis.zadd("{q}:workers", "XX", 0, `w${n % 2}`);
     await this.sweep();
   }
@@ -141,6 +146,11 @@ class World {
       expect(run.spec === undefined).toBe(FINAL.includes(run.state));
     }
     expect(members("waiting:").sort()).toEqual(idsIn("waiting"));
+    // A large input, which a batch's items share, is kept for exactly as long as a run needs it.
+    const needed = idsIn("waiting", "offered", "running").filter((id) => this.large.includes(id));
+    expect(new Set(Object.keys(dump).filter((key) => key.startsWith("{q}:input:")))).toEqual(
+      new Set(needed.map((id) => `{q}:input:${id.slice(0, 36)}`)),
+    );
     expect(members("held:").sort()).toEqual(idsIn("running"));
     expect(Object.keys(hash("due"))).toEqual(expect.arrayContaining(idsIn("waiting", "offered")));
 

@@ -168,8 +168,8 @@ export class Consumer implements Holder, Member {
     this.#fetchAtOnce(ids.length < wanted ? this.#jobsInARow + 1 : 0);
     if (wanted > 0) await this.#claim(ids.slice(0, wanted));
 
-    // Either way, the runs are on their way before BullMQ's own bookkeeping.
-    await (this.#slotsInUse > this.offer()[1] ? sleep(SATED_PAUSE_MS) : nextTurn());
+    // The runs leave for their runner at the end of this turn, and BullMQ's own bookkeeping comes after them.
+    await (this.#slotsInUse > this.offer()[1] ? sleep(SATED_PAUSE_MS) : nextTurn().then(() => nextTurn()));
     await this.#until(() => this.#draining || this.#slotsInUse < this.#options.concurrency);
   }
 

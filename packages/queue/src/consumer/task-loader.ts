@@ -1,11 +1,11 @@
-import { blockKey, type JsonText, type Layer, type RunSpec, type Task } from "@fnq/protocol";
+import { blockKey, type Layer, type RunSpec, type Task } from "@fnq/protocol";
 import { LRUCache } from "lru-cache";
 import type { Keyring } from "../keyring.ts";
 import type { Head } from "../record.ts";
 import type { Store } from "../store.ts";
 
 /** A request as it is stored. */
-export type Stored = [spec: string, input: JsonText, sealed: string, named: string];
+export type Stored = [spec: string, input: string, sealed: string, named: string];
 
 /** What a name stood for when a run was accepted. */
 interface NamedOutput {
@@ -41,8 +41,7 @@ export class TaskLoader {
   }
 
   async load(id: string, tenant: string, head: Head, stored: Stored): Promise<Task> {
-    stored[1] ||= await this.#largeInput(id);
-    if (!head.batch) return this.#fromRequest(tenant, head, stored);
+    if (!head.batch) return this.#fromRequest(id, tenant, head, stored);
     const shared = await this.#batch(head.batch, tenant, head);
     const item = JSON.parse(stored[0]) as Omit<Layer, "input">;
     const blockNames = [...shared.spec.blockNames, ...item.blockNames];
@@ -51,7 +50,7 @@ export class TaskLoader {
   }
 
   async #largeInput(id: string): Promise<Buffer> {
-    const input = await this.#store.redis.hgetBuffer(this.#store.key(`run:${id}`), "input");
+    const input = await this.#store.redis.getBuffer(this.#store.key(`input:${id}`));
     if (input === null) throw new Error("it ended while its input was being read");
     return input;
   }
@@ -61,14 +60,15 @@ export class TaskLoader {
       this.#batches.get(id) ??
       this.#store.redis
         .hmget(this.#store.key(`batch:${id}`), "spec", "input", "sealed", "named")
-        .then((stored) => this.#fromRequest(tenant, head, stored as Stored));
+        .then((stored) => this.#fromRequest(id, tenant, head, stored as Stored));
     this.#batches.set(id, shared);
     return shared;
   }
 
-  async #fromRequest(tenant: string, head: Head, [specText, input, sealed, named]: Stored): Promise<Task> {
+  async #fromRequest(id: string, tenant: string, head: Head, [specText, input, sealed, named]: Stored): Promise<Task> {
     const spec = JSON.parse(specText) as RunSpec;
-    const task = { tenant, spec, inputs: [input], credentials: this.#keyring.open(sealed, tenant) };
+    const inputs = [input || (await this.#largeInput(id))];
+    const task = { tenant, spec, inputs, credentials: this.#keyring.open(sealed, tenant) };
     const outputs = named ? (JSON.parse(named) as NamedOutput[]).filter(({ succeeded }) => succeeded) : [];
     if (outputs.length === 0) return task;
 

@@ -2,7 +2,7 @@
 --
 -- In:  limits (JSON), the inbox of the API process, then for each request:
 --      request (JSON), head (JSON), spec, input, sealed credentials, and a spec and an input for each item.
---      An empty input is a large one, which has been put in its place already, with a time to live.
+--      An empty input is a large one, which has been put under its own key already, with a time to live.
 -- Out: for each request "accepted", "conflict", "full SETTING", "lost" if such an input has gone, or "repeat ID" with the id of the first.
 
 local limits, inbox = cjson.decode(ARGV[1]), ARGV[2]
@@ -33,8 +33,8 @@ local function storeRun(id, request, headText, bytes, ...)
   return run
 end
 
--- `at` is where the request's arguments start, and `key` is where what they share is stored.
-local function accept(request, at, key)
+-- `at` is where the request's arguments start.
+local function accept(request, at)
   local headText, spec, input, sealed = unpack(ARGV, at + 1, at + 4)
   local head, tenant = decodeHead(headText), tenantNamed(request.tenant)
 
@@ -46,7 +46,7 @@ local function accept(request, at, key)
     end
   end
 
-  local inputBytes = input == "" and call("HSTRLEN", key, "input") or #input
+  local inputBytes = input == "" and call("STRLEN", inputKey(request.id)) or #input
   if inputBytes == 0 then
     return "lost"
   end
@@ -69,16 +69,14 @@ local function accept(request, at, key)
     named = namedOutputs(head.workflow)
   end
 
-  local runs, shared = {}, { "spec", spec, "sealed", sealed, "named", named }
+  local runs, shared = {}, { "spec", spec, "input", input, "sealed", sealed, "named", named }
   if input == "" then
-    call("PERSIST", key)
-  else
-    shared[7], shared[8] = "input", input
+    call("PERSIST", inputKey(request.id))
   end
   if not head.batch then
     runs[1] = storeRun(request.id, request, headText, bytes, unpack(shared))
   elseif head.items > 0 then
-    call("HSET", key, "v", VERSION, "open", head.items, "bytes", sharedBytes, unpack(shared))
+    call("HSET", batchKey(head.batch), "v", VERSION, "open", head.items, "bytes", sharedBytes, unpack(shared))
     count(tenant, "bytes", sharedBytes)
     for item = 0, head.items - 1 do
       local itemSpec, itemInput = ARGV[at + 5 + 2 * item], ARGV[at + 6 + 2 * item]
@@ -86,7 +84,7 @@ local function accept(request, at, key)
     end
   else
     -- An empty batch is over at once.
-    call("DEL", key)
+    call("DEL", inputKey(request.id))
     if idempotencyKey then
       call("PEXPIRE", idempotencyKey, head.keepMs)
     end
@@ -108,10 +106,9 @@ end
 local answers, at = {}, 3
 while at <= #ARGV do
   local request, head = cjson.decode(ARGV[at]), decodeHead(ARGV[at + 1])
-  local key = head.batch and batchKey(head.batch) or runKey(request.id)
-  answers[#answers + 1] = accept(request, at, key)
+  answers[#answers + 1] = accept(request, at)
   if answers[#answers] ~= "accepted" then
-    call("DEL", key)
+    call("DEL", inputKey(request.id))
   end
   at = at + 5 + 2 * (head.items or 0)
 end

@@ -2,9 +2,7 @@
 --
 -- In:  the worker's id, the lease, then run ids.
 -- Out: for each run that may start: id, tenant, head, attempts, queued ms, spec, input, sealed credentials, named outputs.
---      A large input is left empty, for the worker to fetch: Lua would copy it twice and hash it.
-
-local MAX_INLINE_BYTES = 65536
+--      An empty input is a large one, for the worker to fetch.
 
 local worker, lease = ARGV[1], ARGV[2]
 local claimed = {}
@@ -29,11 +27,16 @@ if call("ZSCORE", prefix .. "workers", worker) then
       claim(run)
     end
     if run and run.state == "running" and run.lease == lease then
-      local inputField = tonumber(run.bytes) <= MAX_INLINE_BYTES and "input" or "none"
-      local spec, input, sealed, named = unpack(call("HMGET", runKey(run.id), "spec", inputField, "sealed", "named"))
+      local spec, input, sealed, named = unpack(call("HMGET", runKey(run.id), "spec", "input", "sealed", "named"))
       local queuedMs = decimal(run.startedAt - run.acceptedAt)
-      claimed[#claimed + 1] = { run.id, run.tenant, run.headText, tonumber(run.attempts), queuedMs, spec, input or "", sealed or "", named or "" }
+      claimed[#claimed + 1] = { run.id, run.tenant, run.headText, tonumber(run.attempts), queuedMs, spec, input, sealed or "", named or "" }
     end
   end
+end
+
+-- BullMQ leaves a wake-up behind each job that it hands out, in case there are more. If there are none,
+-- following it would take the worker two trips to Redis, just as it starts these runs.
+if call("EXISTS", prefix .. "runs:wait") == 0 then
+  call("DEL", prefix .. "runs:marker")
 end
 return respond(claimed)

@@ -10,7 +10,7 @@ import { Inbox, unavailable } from "./inbox.ts";
 import { Wait } from "./wait.ts";
 
 const IDEMPOTENT_KEEP_MS = 24 * 60 * 60 * 1000;
-/** Lua copies and hashes each argument, so a larger input goes to Redis by itself. */
+/** Lua copies and hashes each argument, so a larger input has a key of its own. */
 const MAX_INLINE_LENGTH = 65_536;
 const STAGED_MS = 60_000;
 /** Past this, a time means "never", and larger numbers would overflow Redis's expiry times. */
@@ -162,16 +162,8 @@ export class Producer {
   }
 
   /** Puts a large input in its place ahead of the script, and gives what the script takes instead. */
-  async #stage(name: string, input: JsonText): Promise<string> {
-    const key = this.#store.key(name);
-    const { redis } = this.#store;
-    // The time to live comes first, so that no crash can leave the input without one.
-    await this.#orRefuse(() =>
-      Promise.all([
-        redis.multi().hset(key, "input", "").pexpire(key, STAGED_MS).exec(),
-        redis.hset(key, "input", input),
-      ]),
-    );
+  async #stage(id: string, input: JsonText): Promise<string> {
+    await this.#orRefuse(() => this.#store.redis.set(this.#store.key(`input:${id}`), input, "PX", STAGED_MS));
     return "";
   }
 
@@ -205,9 +197,7 @@ export class Producer {
       JSON.stringify(request),
       JSON.stringify(head),
       JSON.stringify(spec),
-      input.length > MAX_INLINE_LENGTH
-        ? await this.#stage(head.batch ? `batch:${id}` : `run:${id}`, input)
-        : String(input),
+      input.length > MAX_INLINE_LENGTH ? await this.#stage(id, input) : String(input),
       this.#keyring.seal(credentials, tenant),
     ];
     for (const { input: itemInput, ...names } of items) args.push(JSON.stringify(names), itemInput);

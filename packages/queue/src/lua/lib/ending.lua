@@ -16,7 +16,7 @@ local function endBatchItem(run, succeeded)
   end
   local bytes, failed = unpack(call("HMGET", key, "bytes", "failed"))
   count(tenantNamed(run.tenant), "bytes", -bytes)
-  call("DEL", key)
+  call("DEL", key, inputKey(head.batch))
   if head.name then
     nameOutput(head, head.batch, not failed)
   end
@@ -51,7 +51,7 @@ local function endWithOutcome(run, state, json)
   if run.stop then
     call("ZREM", prefix .. "due", run.id)
   end
-  call("DEL", runKey(run.id))
+  call("DEL", runKey(run.id), inputKey(run.id))
   move(run, state, "v", VERSION, "tenant", run.tenant, "run", json)
   afterEnding(run, #json <= MAX_PUBLISHED_BYTES and run.id .. " " .. json or run.id)
 end
@@ -64,6 +64,7 @@ end
 local function endFor(run, reason)
   call("ZREM", prefix .. "due", run.id)
   call("HDEL", runKey(run.id), "spec", "input", "sealed", "named")
+  call("DEL", inputKey(run.id))
   move(run, reason == "cancelled" and "cancelled" or "failed", "reason", reason, "endedAt", nowText)
   report(run, reason)
   afterEnding(run, run.id)

@@ -30,6 +30,11 @@ local function batchKey(id)
   return prefix .. "batch:" .. id
 end
 
+-- Holds the input of a run or a batch whose record has an empty one, as it is too large to pass through Lua.
+local function inputKey(id)
+  return prefix .. "input:" .. id
+end
+
 local heads = {}
 local function decodeHead(text)
   heads[text] = heads[text] or cjson.decode(text)
