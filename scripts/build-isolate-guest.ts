@@ -20,11 +20,24 @@ const librariesAsChunks: Plugin = {
   },
 };
 
+/** The bundler exports each name through a getter, and defining those takes a twentieth of a context's set-up. */
+const constantsAsValues: Plugin = {
+  name: "constants-as-values",
+  renderChunk: (code) =>
+    code.replace(
+      /Object\.defineProperty\(exports, ["'](\w+)["'], \{\s*enumerable: true,\s*get: function\s*\(\) \{\s*return ([\w$]+);\s*\}\s*\}\);/g,
+      (getter, name: string, local: string) =>
+        new RegExp(String.raw`\b(?:let|var) ${RegExp.escape(local)}\b`).test(code)
+          ? getter
+          : `exports.${name} = ${local};`,
+    ),
+};
+
 await build({
   cwd: root,
   input: "packages/guest/src/isolate/boot.ts",
   platform: "browser",
-  plugins: [librariesAsChunks],
+  plugins: [librariesAsChunks, constantsAsValues],
   output: {
     dir: chunks,
     format: "cjs",

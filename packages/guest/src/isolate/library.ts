@@ -33,6 +33,8 @@ function bulky(name: (typeof BULKY_LIBRARIES)[number]): unknown {
 
 /** The parts of the guest that are loaded on first use. */
 export const library = {
+  // This makes it a hash table. Otherwise each new context would build a hidden class for each key.
+  __proto__: null,
   agent: () => unpolluted(() => require("../agent/globals.ts") as typeof import("../agent/globals.ts")),
   base64: () => unpolluted(() => require("../web/base64.ts") as typeof import("../web/base64.ts")),
   blob: () => unpolluted(() => require("../web/blob.ts") as typeof import("../web/blob.ts")),

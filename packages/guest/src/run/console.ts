@@ -26,7 +26,9 @@ export function createConsole(currentSink: () => LogSink): Record<string, Method
     if (since !== undefined) log("%s: %dms", label, Date.now() - since, ...rest);
   };
 
-  return {
+  const methods: Record<string, Method> = {
+    // It starts as a hash table. Otherwise each new context would build a hidden class for each method.
+    __proto__: null as never,
     log,
     info: log,
     debug: log,
@@ -55,4 +57,5 @@ export function createConsole(currentSink: () => LogSink): Record<string, Method
       counters().delete(`time ${formatLine([label])}`);
     },
   };
+  return Object.setPrototypeOf(methods, Object.prototype) as typeof methods;
 }
