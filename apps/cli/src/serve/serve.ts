@@ -1,13 +1,13 @@
 import { readSettings, StartError } from "@fnq/protocol";
 import { createLogger } from "@fnq/telemetry";
 import { type Role, Service } from "./service.ts";
-import { tuneGarbageCollector } from "./tune-gc.ts";
+import { tuneV8 } from "./tune-v8.ts";
 
 export type { Role };
 
 /** Runs a role until a signal stops it, and then ends the process. */
 export async function serve(role: Role): Promise<never> {
-  tuneGarbageCollector();
+  tuneV8();
   const settings = readSettings(process.env);
   const logger = await createLogger(settings);
   const stop = Promise.withResolvers<void>();
