@@ -18,6 +18,8 @@ import { encodeOutput, TaskLoader } from "./task-loader.ts";
 const MOST_JOBS_AT_ONCE = 32;
 /** How long a worker that has enough to do leaves the next job to the others. */
 const SATED_PAUSE_MS = 5;
+/** How long a worker's only run may keep it from the next job. Most end sooner. */
+const LONE_RUN_MS = 2;
 
 export interface ConsumerOptions extends StoreOptions {
   /** Unique to this process. */
@@ -168,9 +170,24 @@ export class Consumer implements Holder, Member {
     this.#fetchAtOnce(ids.length < wanted ? this.#jobsInARow + 1 : 0);
     if (wanted > 0) await this.#claim(ids.slice(0, wanted));
 
-    // The runs leave for their runner at the end of this turn, and BullMQ's own bookkeeping comes after them.
-    await (this.#slotsInUse > this.offer()[1] ? sleep(SATED_PAUSE_MS) : nextTurn().then(() => nextTurn()));
+    await this.#beforeNextJob();
     await this.#until(() => this.#draining || this.#slotsInUse < this.#options.concurrency);
+  }
+
+  /** Completing a job and fetching the next takes CPU from the runs that were just claimed, so they go first. */
+  #beforeNextJob(): Promise<unknown> {
+    if (this.#slotsInUse > this.offer()[1]) return sleep(SATED_PAUSE_MS);
+    // They leave for their runner at the end of this turn.
+    if (this.#slotsInUse !== 1) return nextTurn().then(() => nextTurn());
+    return new Promise((resolve) => {
+      const goOn = (): void => {
+        clearTimeout(timer);
+        this.#changes.off("change", goOn);
+        setImmediate(resolve, undefined);
+      };
+      const timer = setTimeout(goOn, LONE_RUN_MS);
+      this.#changes.on("change", goOn);
+    });
   }
 
   #fetchAtOnce(jobsInARow: number): void {
