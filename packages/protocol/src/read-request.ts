@@ -26,7 +26,8 @@ export interface Submission extends Pick<Fields, "tenant" | "workflow" | "name" 
 }
 
 const LARGE_INPUT_BYTES = 65_536;
-const INPUT_FIELDS = ["params", "blocks", "context"];
+/** Their order is part of an idempotency key's fingerprint. */
+const INPUT_FIELDS = ["params", "context", "blocks"];
 const RUN = { schema: runRequestSchema, unparsed: INPUT_FIELDS };
 const BATCH = { schema: batchRequestSchema, unparsed: INPUT_FIELDS, envelopeDepth: 2 };
 
@@ -82,12 +83,15 @@ export function checkCodeSize(code: string, { MAX_CODE_BYTES }: Settings): void 
 }
 
 function inputLayer(texts: Map<string, Buffer>): JsonText {
-  const given = [...texts].filter(([field]) => INPUT_FIELDS.includes(field)).sort(([a], [b]) => (a < b ? 1 : -1));
-  const parts = ["{", ...given.flatMap(([field, bytes], index) => [`${index > 0 ? "," : ""}"${field}":`, bytes]), "}"];
-  const isLarge = given.some(([, bytes]) => bytes.length > LARGE_INPUT_BYTES);
-  return isLarge
+  const parts: JsonText[] = ["{"];
+  for (const field of INPUT_FIELDS) {
+    const bytes = texts.get(field);
+    if (bytes) parts.push(`${parts.length > 1 ? "," : ""}"${field}":`, bytes);
+  }
+  parts.push("}");
+  return parts.some((part) => part.length > LARGE_INPUT_BYTES)
     ? Buffer.concat(parts.map((part) => (typeof part === "string" ? Buffer.from(part) : part)))
-    : parts.join("");
+    : parts.reduce((text: string, part) => text + part.toString(), "");
 }
 
 function toSubmission(fields: Fields, texts: Map<string, Buffer>, settings: Settings): Submission {

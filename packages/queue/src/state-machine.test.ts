@@ -200,7 +200,7 @@ test("whatever happens, a final state stands, the counts add up, and nothing is 
     await Promise.all([world.leave(0), world.leave(1)]);
     const { dump, fleet } = await world.check();
     expect(world.finals.size).toBe(world.ids.length);
-    expect(fleet.bytes).toBe("0");
+    expect(fleet.bytes ?? "0").toBe("0");
     const keys = Object.keys(dump).filter((key) => key !== "{q}:fleet" && !key.startsWith("{q}:runs:"));
     const ttls = await Promise.all(keys.map(async (key) => [key, await redis.pttl(key)]));
     expect(ttls.filter(([, ttl]) => ttl === -1)).toEqual([]);

@@ -130,6 +130,9 @@ end
 local function offerCapacity(worker, capacity, appetite)
   local key = prefix .. "worker:" .. worker
   local oldCapacity, oldAppetite = unpack(call("HMGET", key, "capacity", "appetite"))
+  if capacity == oldCapacity and appetite == oldAppetite then
+    return
+  end
   fleet().capacity = fleet().capacity + capacity - (oldCapacity or 0)
   fleet().appetite = fleet().appetite + appetite - (oldAppetite or 0)
   call("HSET", key, "v", VERSION, "capacity", capacity, "appetite", appetite)

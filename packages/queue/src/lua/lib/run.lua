@@ -116,7 +116,9 @@ local ENTER = {
 
 -- Changes a run's state, and stores the given fields with it.
 local function move(run, state, ...)
-  assert(NEXT_STATES[run.state][state], "a run cannot go from " .. run.state .. " to " .. state)
+  if not NEXT_STATES[run.state][state] then
+    error("a run cannot go from " .. run.state .. " to " .. state)
+  end
   local tenant = tenantNamed(run.tenant)
   if LEAVE[run.state] then
     LEAVE[run.state](run, tenant)
@@ -134,9 +136,9 @@ local function tellWatchers(run, line)
   end
 end
 
--- Gives free slots to waiting runs.
+-- Gives free slots to waiting runs, which are the open ones that have none.
 local function dispatch()
-  while true do
+  while fleet().open > fleet().slots do
     rankTenants()
     local first, second = unpack(call("ZRANGE", prefix .. "backlog", 0, 1))
     if not first then

@@ -4,20 +4,24 @@
 local USAGE_HALF_LIFE_MS = 30000
 
 local function loadCounters(key, names)
-  local counters = { key = key, names = names }
-  for index, value in ipairs(call("HMGET", key, unpack(names))) do
-    counters[names[index]] = tonumber(value) or 0
+  local counters = { key = key, names = names, stored = call("HMGET", key, unpack(names)) }
+  for index, name in ipairs(names) do
+    counters[name] = tonumber(counters.stored[index]) or 0
+    counters.stored[index] = counters[name]
   end
   return counters
 end
 
+-- Returns whether any had changed.
 local function saveCounters(counters)
-  local fields = { "v", VERSION }
-  for _, name in ipairs(counters.names) do
-    fields[#fields + 1] = name
-    fields[#fields + 1] = counters[name]
+  local fields = {}
+  for index, name in ipairs(counters.names) do
+    if counters[name] ~= counters.stored[index] then
+      fields[#fields + 1] = name
+      fields[#fields + 1] = counters[name]
+    end
   end
-  call("HSET", counters.key, unpack(fields))
+  return #fields > 0 and call("HSET", counters.key, "v", VERSION, unpack(fields))
 end
 
 local loadedFleet
@@ -78,10 +82,10 @@ end
 local function saveShares()
   rankTenants()
   for _, tenant in pairs(tenants) do
-    saveCounters(tenant)
-    if tenant.open > 0 then
+    local changed = saveCounters(tenant)
+    if changed and tenant.open > 0 then
       call("PERSIST", tenant.key)
-    else
+    elseif changed then
       call("PEXPIRE", tenant.key, USAGE_HALF_LIFE_MS)
     end
   end
