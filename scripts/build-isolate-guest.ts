@@ -61,7 +61,7 @@ function buildScript(input: string, name: string, { before = "", after = "" } = 
       format: "cjs",
       exports: "named",
       // One character beyond Latin-1 would double the size of the copy in each isolate.
-      minify: { compress: false, mangle: false, codegen: { asciiOnly: true } },
+      minify: { compress: false, mangle: { keepNames: true }, codegen: { asciiOnly: true } },
       intro: `${before}(() => { "use strict"; const exports = {};`,
       outro: `return exports; })()${after}`,
       strict: false,
