@@ -1,4 +1,4 @@
-import type { Api, ApiCall, FetchRequest } from "@fnq/protocol/plain";
+import { type Api, type ApiCall, type FetchRequest, parseUrl } from "@fnq/protocol/plain";
 import { urlTooLong } from "./redirects.ts";
 
 const PLACEHOLDER = /\{([\w.-]+)\}/g;
@@ -26,9 +26,8 @@ export function apiRequest(apis: Record<string, Api>, call: ApiCall, maxUrlLengt
   if (!api) throw new TypeError(`There is no API named "${call.name}". Known APIs: ${listed(Object.keys(apis))}.`);
 
   const filled = fillPlaceholders(call, api.url);
-  // Before parsing, which a long host name makes very slow.
   if (filled.length > maxUrlLength) throw urlTooLong(maxUrlLength);
-  const url = URL.parse(filled);
+  const url = parseUrl(filled);
   if (!url) throw new TypeError(`The URL of the API "${call.name}" is not valid with these values in path.`);
   // The platform's own query stays as it is, and cannot be overridden by repeating a name.
   const fixed = call.query.find(([key]) => url.searchParams.has(key));

@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, request, type Server, type ServerRe
 import { connect, isIP, type LookupFunction, type Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { connect as secure } from "node:tls";
+import { parseUrl } from "@fnq/protocol/plain";
 import type { Egress } from "./egress.ts";
 import { EgressDenied } from "./policy.ts";
 
@@ -80,7 +81,7 @@ export class EgressProxy {
 
   async #tunnel(authority: string, client: Duplex, head: Buffer): Promise<void> {
     const [, host, port] = AUTHORITY.exec(authority) ?? [];
-    const hostname = host && URL.parse(`http://${host}`)?.hostname;
+    const hostname = host && parseUrl(`http://${host}`)?.hostname;
     if (!hostname) throw new EgressDenied("CONNECT needs a host and a port.");
     const upstream = await this.#connect(hostname, Number(port), client);
     client.write("HTTP/1.1 200 Connection established\r\n\r\n");
@@ -90,7 +91,7 @@ export class EgressProxy {
   }
 
   async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const url = URL.parse(incoming.url ?? "");
+    const url = parseUrl(incoming.url ?? "");
     // Some clients, such as axios, leave TLS to their proxy.
     const isSecure = url?.protocol === "https:";
     if (!isSecure && url?.protocol !== "http:") throw new EgressDenied("The proxy takes an absolute URL, or CONNECT.");

@@ -1,4 +1,4 @@
-import type { FetchRequest } from "@fnq/protocol/plain";
+import { type FetchRequest, parseUrl } from "@fnq/protocol/plain";
 import type { Response } from "undici";
 import type { Egress } from "./egress.ts";
 
@@ -10,8 +10,8 @@ export const urlTooLong = (maxLength: number): RangeError =>
   new RangeError(`The URL is longer than ${maxLength} characters (IVM_MAX_FETCH_URL_LENGTH).`);
 
 function checkedUrl(text: string, base: URL | undefined, maxLength: number): URL {
-  const url = text.length > maxLength ? undefined : URL.parse(text, base?.href);
-  if (url === null) throw new TypeError(base ? "The redirect's location is not a URL." : "Invalid URL");
+  const url = text.length > maxLength ? undefined : parseUrl(text, base?.href);
+  if (url === null) throw new TypeError(base ? "The redirect's location is not a URL." : `Invalid URL: ${text}`);
   if (!url || url.href.length > maxLength) throw urlTooLong(maxLength);
   if (url.protocol !== "http:" && url.protocol !== "https:")
     throw new TypeError(`Only http and https can be fetched, not ${url.protocol}`);

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import zlib from "node:zlib";
 import { BULKY_LIBRARIES } from "@fnq/guest/channel";
 import { distFile } from "@fnq/protocol/dist-file";
-import { hasOverlongHost, isOverlongHost } from "./host-names.ts";
+import { hasOverlongHost, isOverlongHost, parseUrl } from "@fnq/protocol/plain";
 import type { HostFunction } from "./node-modules.ts";
 import { ownBytes } from "./own-bytes.ts";
 
@@ -47,7 +47,7 @@ export const plainCalls: ReadonlyMap<string, HostFunction> = new Map(
     },
     "web.parseQuery": (query: string) => [...new URLSearchParams(query)],
     "web.parseUrl"(input: string, base: string | undefined) {
-      const url = hasOverlongHost(input) || hasOverlongHost(base) ? null : URL.parse(input, base);
+      const url = parseUrl(input, base);
       return url && urlParts(url);
     },
     "web.changeUrl"(href: string, part: string, value: string) {
