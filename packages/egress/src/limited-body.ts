@@ -6,6 +6,7 @@ import type { EgressSettings } from "./egress.ts";
 
 /** Pieces that are already there are joined up to this size, to save trips to the guest. */
 const CHUNK_BYTES = 256 * 1024;
+const SHORT_BYTES = 32 * 1024;
 
 type Read = { done: boolean; value?: Uint8Array };
 
@@ -34,13 +35,15 @@ export class LimitedBody {
     const { IVM_MAX_FETCH_RESPONSE_BYTES: maxBytes, IVM_MAX_FETCH_RESPONSE_CHARS: maxChars } = this.#settings;
     const pieces: Uint8Array[] = [];
     const nothingMore = setImmediate(undefined);
+    const before = this.#bytes;
+    let text = "";
     let last = false;
-    for (const before = this.#bytes; !last && this.#bytes - before < CHUNK_BYTES;) {
+    while (!last && this.#bytes - before < CHUNK_BYTES) {
       const read = await Promise.race([this.#peek(), nothingMore]);
       if (!read) break;
       this.#pending = undefined;
       last = read.done;
-      this.#chars += (read.value ? this.#decoder.write(read.value) : this.#decoder.end()).length;
+      text += read.value ? this.#decoder.write(read.value) : this.#decoder.end();
       this.#bytes += read.value?.length ?? 0;
       if (read.value) pieces.push(read.value);
       if (this.#bytes > maxBytes) {
@@ -48,11 +51,13 @@ export class LimitedBody {
         throw new RangeError(`The response is larger than ${maxBytes} bytes (IVM_MAX_FETCH_RESPONSE_BYTES).`);
       }
     }
+    this.#chars += text.length;
     const notAsText =
       this.#chars > maxChars
         ? `The response is longer than ${maxChars} characters (IVM_MAX_FETCH_RESPONSE_CHARS).`
         : undefined;
-    return { bytes: Buffer.concat(pieces), last, notAsText };
+    const isShort = last && before === 0 && this.#bytes <= SHORT_BYTES;
+    return { bytes: Buffer.concat(pieces), last, notAsText, text: isShort ? text : undefined };
   }
 
   async text(): Promise<string> {

@@ -45,6 +45,9 @@ test.each(
     "a streamed response": `let size = 0; for await (const chunk of (await fetch(home + "/repeat?text=ab&times=400000")).body) size += chunk.length; return size`,
     "a piped response": `let text = ""; const upper = new TransformStream({ transform: (bytes, c) => c.enqueue(Buffer.from(bytes).toString().toUpperCase()) });
       await (await fetch(home + "/repeat?text=ab&times=2")).body.pipeThrough(upper).pipeTo(new WritableStream({ write(part) { text += part } })); return text`,
+    "a short body as text and as bytes": `const get = () => fetch(home + "/repeat?text=%EF%BB%BF%C3%A9&times=2");
+      return [await (await get()).text(), [...(await (await get()).bytes())]]`,
+    "an untidy URL": `return (await fetch(" " + home.toUpperCase() + "/a/../é b#part")).url`,
     clones: `const r = await fetch(home + "/repeat?text=%C3%A9&times=300000"), c = r.clone();
       return [(await r.text()).length, (await c.blob()).size, r.bodyUsed, await r.text().catch((e) => e.name)]`,
     "a cancelled clone": `const r = await fetch(home + "/repeat?text=a&times=590000"); r.clone().body.cancel(); return (await r.text()).length`,

@@ -11,6 +11,8 @@ export interface FetchRequest {
 export interface BodyChunk {
   bytes: Uint8Array;
   last: boolean;
+  /** The bytes as UTF-8, if they are all of a short body. Decoding them would take the guest a trip to its host. */
+  text?: string;
   /** Set from the chunk at which the body has become too long to read as text: the error's message. */
   notAsText?: string;
 }

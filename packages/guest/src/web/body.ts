@@ -185,5 +185,8 @@ export class Body {
 }
 
 async function readText(content: Content): Promise<string> {
-  return typeof content === "string" ? content : decodeWebText(await readAll(content, true));
+  if (typeof content === "string") return content;
+  const first = content instanceof Chunks ? (await content.next())[0] : undefined;
+  if (first?.text !== undefined && !first.notAsText) return first.text.replace(/^\uFEFF/, "");
+  return decodeWebText(await readAll(content, true));
 }

@@ -3,7 +3,7 @@ import type { BodyChunk, FetchHead, FetchRequest } from "@fnq/protocol/plain";
 import { requestHost } from "../isolate/host.ts";
 import { Chunks, contentOf, readAll } from "./body.ts";
 import type { AbortSignal } from "./events.ts";
-import { Request, type RequestInit, signalOf } from "./request.ts";
+import { Request, type RequestInit, signalOf, UnparsedUrl } from "./request.ts";
 import { receivedResponse, Response } from "./response.ts";
 
 export { Request, Response };
@@ -31,7 +31,7 @@ function unlessAborted<Value>(
 }
 
 export async function fetch(input: unknown, init?: RequestInit): Promise<Response> {
-  const request = new Request(input, init);
+  const request = new Request(input instanceof Request ? input : new UnparsedUrl(String(input)), init);
   const { url, method, redirect } = request;
   const signal = signalOf(request);
   signal?.throwIfAborted();

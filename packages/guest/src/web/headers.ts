@@ -16,13 +16,28 @@ function toValue(name: string, value: unknown): string {
   return text;
 }
 
+/** Headers from the network. Few functions look at them, so they are taken in when one does. */
+export let receiveHeaders: (headers: Headers, pairs: [string, string][]) => void;
+
 export class Headers {
-  readonly #values = new Map<string, string[]>();
+  #known: Map<string, string[]> | undefined;
+  #received: [string, string][] = [];
+
+  static {
+    receiveHeaders = (headers, pairs) => void (headers.#received = pairs);
+  }
 
   constructor(init?: unknown) {
     if (init === undefined) return;
     if (!isObject(init)) throw new TypeError("Headers must be an object or a list of pairs.");
     for (const [name, value] of pairsIn(init)) this.append(name, value);
+  }
+
+  get #values(): Map<string, string[]> {
+    if (this.#known) return this.#known;
+    this.#known = new Map();
+    for (const [name, value] of this.#received) this.append(name, value);
+    return this.#known;
   }
 
   append(name: unknown, value: unknown): void {

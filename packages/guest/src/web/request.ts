@@ -13,6 +13,21 @@ export interface RequestInit {
   signal?: AbortSignal | null;
 }
 
+/** A URL that a request takes as it is. The worker parses what it is asked to fetch, so `fetch` need not. */
+export class UnparsedUrl {
+  readonly href: string;
+
+  constructor(href: string) {
+    this.href = href;
+  }
+}
+
+function hrefOf(input: unknown): string {
+  const url = input instanceof UnparsedUrl ? input : callHost<{ href: string } | null>("web.parseUrl", String(input));
+  if (!url) throw new TypeError(`Invalid URL: ${String(input)}`);
+  return url.href;
+}
+
 /** The signal that a request was given, without making one where it was given none. */
 export let signalOf: (request: Request) => AbortSignal | undefined;
 
@@ -31,9 +46,7 @@ export class Request extends Body {
     const body = init?.body ?? (from && contentOf(from, true));
     super(body, new Headers(init?.headers ?? from?.headers));
 
-    const url = from ?? callHost<{ href: string } | null>("web.parseUrl", String(input));
-    if (!url) throw new TypeError(`Invalid URL: ${String(input)}`);
-    this.url = url instanceof Request ? url.url : url.href;
+    this.url = from?.url ?? hrefOf(input);
     this.method = String(init?.method ?? from?.method ?? "GET").toUpperCase();
     this.redirect = init?.redirect ?? from?.redirect ?? "follow";
     this.#signal = init?.signal ?? (from && from.#signal);

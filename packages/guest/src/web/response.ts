@@ -1,6 +1,6 @@
 import type { FetchHead } from "@fnq/protocol/plain";
-import { Body, shareContent } from "./body.ts";
-import { Headers } from "./headers.ts";
+import { Body, type Chunks, shareContent } from "./body.ts";
+import { Headers, receiveHeaders } from "./headers.ts";
 
 interface ResponseInit {
   status?: number;
@@ -11,14 +11,15 @@ interface ResponseInit {
 type Status = Pick<FetchHead, "status" | "statusText" | "url" | "redirected">;
 
 /** A response as it came from the network. */
-export let receivedResponse: (head: FetchHead, body: unknown) => Response;
+export let receivedResponse: (head: FetchHead, body: Chunks | null) => Response;
 
 export class Response extends Body {
   #status: Status;
 
   static {
     receivedResponse = ({ status, statusText, url, redirected, headers }, body) => {
-      const response = new Response(body, { headers });
+      const response = new Response(body);
+      receiveHeaders(response.headers, headers);
       response.#status = { status, statusText, url, redirected };
       return response;
     };
@@ -70,7 +71,9 @@ export class Response extends Body {
   }
 
   clone(): Response {
-    return receivedResponse({ ...this.#status, headers: [...this.headers] }, shareContent(this));
+    const copy = new Response(shareContent(this), { headers: this.headers });
+    copy.#status = this.#status;
+    return copy;
   }
 
   get [Symbol.toStringTag](): string {

@@ -9,6 +9,7 @@ export class Progress {
   readonly #owner: RunOwner;
   #log = "";
   #turnStartedAt: number | undefined;
+  #reported = false;
   #reportedBusy = false;
   #timer: NodeJS.Timeout | undefined;
 
@@ -33,6 +34,7 @@ export class Progress {
   }
 
   reportNow(): void {
+    this.#reported = true;
     this.#reportedBusy = performance.now() - (this.#turnStartedAt ?? Infinity) >= REPORT_AFTER_MS - 1;
     this.#owner.busy(this.#run, this.#reportedBusy);
     this.#owner.send({ type: "progress", id: this.#run.id, busy: this.#reportedBusy, log: this.#log });
@@ -48,7 +50,7 @@ export class Progress {
   #reportSoon(): void {
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      this.reportNow();
+      if (this.#log || this.#turnStartedAt !== undefined || !this.#reported) this.reportNow();
       this.#owner.paused(this.#run);
       if (this.#turnStartedAt !== undefined && !this.#reportedBusy) this.#reportSoon();
     }, REPORT_AFTER_MS);

@@ -20,6 +20,8 @@ const MOST_JOBS_AT_ONCE = 32;
 const SATED_PAUSE_MS = 5;
 /** How long a worker's only run may keep it from the next job. Most end sooner. */
 const LONE_RUN_MS = 2;
+/** Runs that start to wait make room for more, which Redis hears of together. */
+const OFFER_AFTER_MS = 15;
 
 export interface ConsumerOptions extends StoreOptions {
   /** Unique to this process. */
@@ -157,7 +159,7 @@ export class Consumer implements Holder, Member {
     this.#offerTimer ??= setTimeout(() => {
       this.#offerTimer = undefined;
       this.#membership.beat().catch((error) => this.#store.failed(error));
-    }, 5);
+    }, OFFER_AFTER_MS);
   }
 
   /** BullMQ fetches another job when this returns, so it returns only when there is room for one. */
