@@ -5,6 +5,7 @@ export * from "./engine.ts";
 export type * from "./fetch-messages.ts";
 export * from "./host-modules.ts";
 export * from "./host-names.ts";
+export * from "./parse-json.ts";
 export * from "./profiles.ts";
 export * from "./program.ts";
 export * from "./refusal.ts";

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { z } from "zod";
 import { type JsonChild, jsonChildren, NestingError } from "./json-text.ts";
+import { parseJson } from "./parse-json.ts";
 import { Refusal } from "./refusal.ts";
 import type { JsonText } from "./task.ts";
 
@@ -55,7 +56,7 @@ export function readBody<Body>(
   const valueOf = (child: JsonChild): unknown =>
     unparsed.includes(child.key) && isObject(child.bytes)
       ? Object.fromEntries(child.keys.map((key) => [key, null]))
-      : JSON.parse(child.bytes.toString());
+      : parseJson(child.bytes.toString());
   const body = Object.fromEntries(children.map((child) => [child.key, valueOf(child)]));
 
   const { data, error } = schema.safeParse(body);

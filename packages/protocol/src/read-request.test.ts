@@ -67,3 +67,9 @@ test("each item of a batch is a layer, with its own names", () => {
     { input: '{"blocks":{"b":2}}', paramNames: [], blockNames: ["b"] },
   ]);
 });
+
+test("one request's names do not change how the next one's are read", () => {
+  readRunRequest(String.raw`{"code":"","env":{"K":"1","caf\\":"2"}}`, settings);
+  const { credentials } = readRunRequest(String.raw`{"code":"","env":{"K":"1","caf\u00e9":"2"}}`, settings);
+  expect(Object.keys(credentials.env)).toEqual(["K", "café"]);
+});

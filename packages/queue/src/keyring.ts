@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, createSecretKey, hkdfSync, type KeyObject, randomBytes } from "node:crypto";
-import type { Credentials } from "@fnq/protocol";
+import { type Credentials, parseJson } from "@fnq/protocol";
 import { LRUCache } from "lru-cache";
 import { VERSION } from "./record.ts";
 
@@ -51,7 +51,7 @@ export class Keyring {
     if (!sealed) return { env: {} };
     const key = `${tenant} ${sealed}`;
     return (
-      this.#opened.get(key) ?? remember(this.#opened, key, JSON.parse(this.#decrypt(sealed, tenant)) as Credentials)
+      this.#opened.get(key) ?? remember(this.#opened, key, parseJson(this.#decrypt(sealed, tenant)) as Credentials)
     );
   }
 

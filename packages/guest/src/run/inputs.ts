@@ -1,5 +1,4 @@
-import type { Binding, Path } from "@fnq/protocol/plain";
-import { parseJson } from "./parse-json.ts";
+import { type Binding, parseJson, type Path } from "@fnq/protocol/plain";
 import { defineProperty, hasOwn, String, stringify } from "./primordials.ts";
 
 type Values = Record<string, unknown>;

@@ -1,6 +1,3 @@
-import { isObject } from "./json.ts";
-import { isArray, parse, stringify } from "./primordials.ts";
-
 const ESCAPE_IN_KEY = /\\.[^"\\]*"\s*:/;
 const COLON = /\s*:/y;
 /** Starts the stand-in for a key. */
@@ -23,8 +20,8 @@ function withPlainKeys(text: string, keys: string[]): string {
     const token = COLON.test(text) ? text.slice(start, end) : "";
     if (!token.includes("\\") && token[1] !== MARK) continue;
     if (!spellings.has(token)) {
-      const key = parse(token) as string;
-      const needsStandIn = key[0] === MARK || stringify(key).includes("\\");
+      const key = JSON.parse(token) as string;
+      const needsStandIn = key[0] === MARK || JSON.stringify(key).includes("\\");
       spellings.set(token, `"${needsStandIn ? MARK + (keys.push(key) - 1) : key}"`);
     }
     plain += text.slice(copiedTo, start) + spellings.get(token);
@@ -39,13 +36,13 @@ function withPlainKeys(text: string, keys: string[]): string {
  * `{"k":1,"\n":2}` as a backslash.
  */
 export function parseJson(text: string): unknown {
-  if (!text.includes("\\") || !ESCAPE_IN_KEY.test(text)) return parse(text);
+  if (!text.includes("\\") || !ESCAPE_IN_KEY.test(text)) return JSON.parse(text);
   const keys: string[] = [];
   const plain = withPlainKeys(text, keys);
-  if (keys.length === 0) return parse(plain);
+  if (keys.length === 0) return JSON.parse(plain);
   const realKey = (key: string): string | undefined => (key[0] === MARK ? keys[Number(key.slice(1))] : key);
-  return parse(plain, (_, value: unknown) =>
-    isObject(value) && !isArray(value)
+  return JSON.parse(plain, (_, value: unknown) =>
+    typeof value === "object" && value !== null && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).map(([key, entry]) => [realKey(key), entry]))
       : value,
   );
