@@ -8,6 +8,12 @@ export function sourceOf(spec: RunSpec, { env }: Credentials): Source {
   return { code, language, profile, bothSyntaxes: executor && true, names };
 }
 
+/** A check judges references only when its request gave names for them. */
+export function sourceToCheck(request: { spec: RunSpec; credentials: Credentials; namesGiven: boolean }): Source {
+  const source = sourceOf(request.spec, request.credentials);
+  return request.namesGiven ? source : { ...source, names: undefined };
+}
+
 export function checkResult({ engine, diagnostics, references }: Compilation): CheckResult {
   return { ok: diagnostics.length === 0, engine, diagnostics, references };
 }

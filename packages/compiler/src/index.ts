@@ -3,5 +3,5 @@ export { compile } from "./compile.ts";
 export { Compiler } from "./compiler.ts";
 export { Lines } from "./lines.ts";
 export { diagnosticError, locateError } from "./locate-error.ts";
-export { checkResult, sourceOf } from "./check.ts";
+export { checkResult, sourceOf, sourceToCheck } from "./check.ts";
 export { locatePythonError } from "./python/locate-error.ts";

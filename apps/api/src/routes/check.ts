@@ -1,5 +1,5 @@
 import { type CheckResult, readRunRequest, Refusal } from "@fnq/protocol";
-import { checkResult, sourceOf } from "@fnq/compiler";
+import { checkResult, sourceToCheck } from "@fnq/compiler";
 import type { FastifyInstance } from "fastify";
 import { bodyOf } from "../request-parts.ts";
 import type { Services } from "../services.ts";
@@ -8,11 +8,10 @@ const CHECK_TIMEOUT_MS = 30_000;
 
 export function serveCheck(app: FastifyInstance, { settings, compiler }: Services): void {
   app.post("/v1/check", async (request): Promise<CheckResult> => {
-    const { spec, credentials, namesGiven } = readRunRequest(bodyOf(request), settings);
-    const source = sourceOf(spec, credentials);
+    const source = sourceToCheck(readRunRequest(bodyOf(request), settings));
     const signal = AbortSignal.timeout(CHECK_TIMEOUT_MS);
     try {
-      return checkResult(await compiler.compile(namesGiven ? source : { ...source, names: undefined }, () => signal));
+      return checkResult(await compiler.compile(source, () => signal));
     } catch (error) {
       throw signal.aborted
         ? new Refusal("too_large", `code could not be checked within ${CHECK_TIMEOUT_MS} ms.`)

@@ -1,6 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import type { RunRequest } from "@fnq/client";
-import { checkResult, compile, sourceOf } from "@fnq/compiler";
+import { checkResult, compile, sourceToCheck } from "@fnq/compiler";
 import { Executor } from "@fnq/executor";
 import {
   type CheckResult,
@@ -66,8 +66,6 @@ export class ThisProcess implements Place {
   }
 
   async check(request: RunRequest): Promise<CheckResult> {
-    const { spec, credentials, namesGiven } = accept(request);
-    const source = sourceOf(spec, credentials);
-    return checkResult(compile(namesGiven ? source : { ...source, names: undefined }));
+    return checkResult(compile(sourceToCheck(accept(request))));
   }
 }
