@@ -28,8 +28,6 @@ export interface ExecutionHooks {
   beforeCallOut?(): Promise<void>;
   /** Awaited before the run starts again. Resolves to whether it may. */
   beforeRepeat?(): Promise<boolean>;
-  /** The code is running, and has been for some milliseconds. */
-  started?(): void;
   /** Whether the run is waiting for something other than this machine's CPU. */
   waiting?(waiting: boolean): void;
   /** Gets what a longer run shows along the way. After a repeat, offsets and indexes start again from zero. */
@@ -58,10 +56,6 @@ export class Execution implements RunHost {
     this.#egress = egress;
     this.#secrets = new Secrets(task.credentials);
     this.#transcript = new Transcript(this.#secrets, settings.MAX_STDOUT_CHARS);
-  }
-
-  started(): void {
-    this.#hooks.started?.();
   }
 
   waiting(waiting: boolean): void {

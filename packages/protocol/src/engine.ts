@@ -6,8 +6,6 @@ import type { JsonText } from "./task.ts";
 /** What an engine's caller does for one run. */
 export interface RunHost {
   readonly stop: Stop;
-  /** The author's code has started, and is taking long enough for that to be worth saying. */
-  started(): void;
   /** Whether the run is waiting for something other than this machine's CPU. */
   waiting?(waiting: boolean): void;
   log(text: string): void;

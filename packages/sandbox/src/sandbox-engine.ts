@@ -102,14 +102,10 @@ export class SandboxEngine {
       this.#checkLifetime(lease, timeoutMs);
       if (session.alive) await host.callOut();
       if (!session.alive || stop.reason) return "not started";
-      const started = (): void => {
-        host.started();
-        // The sandbox has limits of its own, and the worker's isolates need not wait for it.
-        waiting();
-      };
+      // The sandbox has limits of its own, so once the run has started the worker's isolates need not wait for it.
       const attempt = session.run(
         { timeoutMs, parts: this.#parts(job) },
-        { stop, started, log: (text) => host.log(text) },
+        { stop, started: waiting, log: (text) => host.log(text) },
       );
       over = attempt.over;
       return (await attempt.result) ?? "lost";

@@ -123,10 +123,9 @@ return [pids, os.path.exists('/tmp/mine'), os.getuid() != 0, *(int(status[key], 
     const code = "import time\nprint(1)\nuntil = time.process_time() + 0.1\nwhile time.process_time() < until: pass";
     const { timings } = await run(python(code), {
       beforeCallOut: async () => void events.push("call out"),
-      started: () => events.push("started"),
       emit: () => events.push("log"),
     });
-    expect(events).toEqual(["call out", "started", "log"]);
+    expect(events).toEqual(["call out", "log"]);
     expect(timings.cpuMs).toBeGreaterThan(80);
     expect(timings.runMs).toBeGreaterThan(99);
   });

@@ -3,9 +3,9 @@ import { readRunRequest, readSettings, Stop } from "@fnq/protocol";
 import { Executor } from "../../executor/src/index.ts";
 
 const settings = readSettings({ LOCAL_SANDBOX_ENABLED: "true", EGRESS_ALLOWLIST: "" });
-const request = { language: "python", code: "import os, time\nos.fork()\ntime.sleep(600)" };
+const request = { language: "python", code: "import os, time\nif os.fork(): print('forked')\ntime.sleep(600)" };
 const { spec, credentials } = readRunRequest(JSON.stringify(request), settings);
 await new Executor(settings).execute(
   { tenant: "", spec, inputs: [], credentials },
-  { stop: new Stop(), started: () => console.log("started") },
+  { stop: new Stop(), emit: () => console.log("started") },
 );

@@ -121,7 +121,6 @@ export class RunnerProcess {
     const { id } = message;
     switch (message.type) {
       case "progress":
-        if (!held.started) held.host.started();
         held.started = true;
         held.busy = message.busy;
         held.host.waiting?.(!message.busy);

@@ -21,7 +21,7 @@ export interface Job {
   parts: string[];
 }
 
-export type Watcher = Pick<RunHost, "stop" | "started" | "log">;
+export type Watcher = Pick<RunHost, "stop" | "log"> & { started(): void };
 
 export interface Attempt {
   /** Absent when the session was lost first. */
