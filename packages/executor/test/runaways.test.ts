@@ -153,6 +153,21 @@ test("a wedged runner lets its other runs finish, and the tenant that wedged it 
   expectRun(await culprit.finished, gives("released"));
 });
 
+test("a tenant whose calls hold up a runner's main thread is left with that runner", async () => {
+  const worker = startWorker();
+  const code = "console.log('a'); const text = 'x'.repeat(4e6); for (;;) crypto.hash('sha3-512', text)";
+  const hog = await worker.begin({ code, tenant: "hog" }, { beforeRepeat: async () => false });
+  const [hogged = 0] = runners();
+  await expect.poll(async () => (await worker.run({ code: "" }), runners().length), { timeout: 20_000 }).toBe(2);
+
+  const [later, bystander] = [await worker.caller({ tenant: "hog" }), await worker.caller()];
+  process.kill(hogged, "SIGKILL");
+  for (const { finished } of [hog, later])
+    expectRun(await finished, failsWith("worker_lost", {}, { stdout: expect.any(String) }));
+  bystander.release();
+  expectRun(await bystander.finished, gives("released"));
+});
+
 test.each(["new Array(2 ** 30).fill(0)", "'ab'.repeat(2 ** 27).split('')"])(
   "what V8 cannot stop fails alone: %s",
   async (code) => {

@@ -26,6 +26,8 @@ export type FromRunner =
   | { type: "returned"; id: number }
   /** A thread is beyond recall, because of this tenant's run. The runner will start no more runs. */
   | { type: "wedged"; tenant: string }
+  /** This tenant's calls to the main thread are holding up everyone's runs. */
+  | { type: "hogged"; tenant: string }
   /** The runner is about to end itself. */
   | { type: "out-of-memory" };
 

@@ -96,7 +96,10 @@ export class Execution implements HeldRun, Occupant {
   }
 
   call(operation: string, args: unknown[]): Reply {
-    return this.#hostCalls().call(operation, args);
+    const startedAt = performance.now();
+    const reply = this.#hostCalls().call(operation, args);
+    this.#owner.servedCall(this.job.tenant, startedAt);
+    return reply;
   }
 
   unhandledRejection(reason: unknown): void {

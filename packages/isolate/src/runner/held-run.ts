@@ -26,6 +26,8 @@ export interface RunOwner {
   paused(run: HeldRun): void;
   /** Whether the author's code has been running without a break. */
   busy(run: HeldRun, busy: boolean): void;
+  /** A call of the tenant's has just returned from the main thread. */
+  servedCall(tenant: string, startedAt: number): void;
   wedged(tenant: string): void;
 }
 

@@ -25,6 +25,13 @@ export class Outbox {
     if (this.#urgent || count === 1) this.#alarm.set(this.#urgent ? 0 : GATHER_MS, this.#flush);
   }
 
+  /** For when the event loop may not come round soon. */
+  sendNow(message: FromRunner): void {
+    this.#messages.push(message);
+    this.#alarm.clear();
+    this.#flush();
+  }
+
   readonly #flush = (): void => {
     const messages = this.#messages;
     this.#messages = [];

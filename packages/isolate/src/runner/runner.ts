@@ -3,6 +3,7 @@ import { type FromRunner, HEARTBEAT_MS, type RunnerConfig, type ToRunner } from 
 import { Execution } from "./execution.ts";
 import type { HeldRun, RunOwner } from "./held-run.ts";
 import { ownAllBytes } from "./host/own-bytes.ts";
+import { HostTime } from "./host-time.ts";
 import { IsolatePool } from "./isolate-pool.ts";
 import { Outbox } from "./outbox.ts";
 import { ReusePolicy } from "./reuse-policy.ts";
@@ -21,6 +22,7 @@ export class Runner implements RunOwner {
   readonly #runs = new Map<number, HeldRun>();
   readonly #queue = new StartQueue<HeldRun>(() => this.#hasRoom());
   readonly #reuse = new ReusePolicy();
+  readonly #hostTime = new HostTime();
   readonly #outbox: Outbox;
   readonly #outOfMemory: () => void;
   #crowded = false;
@@ -60,6 +62,10 @@ export class Runner implements RunOwner {
 
   busy(run: HeldRun, busy: boolean): void {
     this.#queue.setBusy(run, busy);
+  }
+
+  servedCall(tenant: string, startedAt: number): void {
+    if (this.#hostTime.charge(tenant, startedAt, performance.now())) this.#outbox.sendNow({ type: "hogged", tenant });
   }
 
   wedged(tenant: string): void {

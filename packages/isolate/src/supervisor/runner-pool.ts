@@ -85,6 +85,12 @@ export class RunnerPool implements RunnerListener {
     this.#offenders.set(tenant, true);
   }
 
+  /** The runner goes with the tenant, whose present runs may hold it up for as long as their timeouts. */
+  hogged(runner: RunnerProcess, tenant: string): void {
+    this.quarantine(tenant);
+    if (this.#quarantine.size < 2 * this.#size && this.#shared.delete(runner)) this.#quarantine.add(runner);
+  }
+
   wedged(runner: RunnerProcess, tenant: string): void {
     this.quarantine(tenant);
     if (this.#shared.delete(runner)) this.#wedged.push(runner);

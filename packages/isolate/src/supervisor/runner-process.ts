@@ -23,6 +23,7 @@ interface Held {
 }
 
 export interface RunnerListener {
+  hogged(runner: RunnerProcess, tenant: string): void;
   wedged(runner: RunnerProcess, tenant: string): void;
   /** `end` is absent when the worker ended it because it was no longer needed. */
   exited(runner: RunnerProcess, end: RunnerEnd | undefined): void;
@@ -106,6 +107,8 @@ export class RunnerProcess {
       case "out-of-memory":
         this.#cause = "out_of_memory";
         return;
+      case "hogged":
+        return this.#listener.hogged(this, message.tenant);
       case "wedged":
         this.#cause ??= "wedged";
         this.#listener.wedged(this, message.tenant);
