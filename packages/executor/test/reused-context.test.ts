@@ -40,7 +40,8 @@ test.each([...WORKFLOW_CASES, ...TOOL_CASES])("the same in both: %s", async (_, 
 test.each([
   "console.log({ a: 1 }); return <b.list>.map((n) => n * 2)",
   "try { return JSON.parse('1') } catch { return 0 }",
-  "function twice(n) { return 2 * n } var x = twice(2); return await x",
+  "function twice(n) { return 2 * n } var x = twice(2); return x",
+  "// the caller's arguments, then\nreturn 'first this, then that'",
   "class A { #n = 1; self() { return this } n() { return this.#n } } return new A().self().n()",
   "return { n: 1, get() { return this.n } }.get()",
   "return [/(a)(b)/.exec('ab'), 'a-b'.replace(/-/g, '+'), new Intl.NumberFormat('de').format(1234.5), new Date(0)]",
@@ -58,6 +59,10 @@ test.each([
   "(async () => { Math.mine = 1 })(); return Math.mine",
   "console.log({ toJSON() { Math.mine = 1; return 2 } })",
   "return Array.fromAsync([1], () => { Math.mine = 1 }).catch(() => 'swallowed')",
+  "await { ['th' + 'en'](go) { go(); Math.mine = 1 } }; return Math.mine",
+  "const seen = []; return { ['th' + 'en'](go) { go(seen); Math.mine = 1; seen.push(1) } }",
+  "for await (const n of [{ ['th' + 'en'](go) { go(); Math.mine = 1 } }]); return Math.mine",
+  "return [(function () {}).hasOwnProperty('caller'), `arguments` in Object.setPrototypeOf(function () {}, null)]",
   "undeclared = 1; return typeof undeclared",
   "'text'.length = 1; Object.freeze(params).key = 1; return params",
   "function f() { return typeof this } return [f(), f.call(1)]",
@@ -88,7 +93,7 @@ const value = fc.constantFrom(
   ),
 );
 const key = fc.constantFrom(
-  ..."x length name constructor prototype __proto__ toString valueOf stack $1 input max random keys freeze isSealed call hasOwnProperty stackTraceLimit prepareStackTrace".split(
+  ..."x then length name constructor prototype __proto__ toString valueOf stack $1 input max random keys freeze isSealed call hasOwnProperty stackTraceLimit prepareStackTrace".split(
     " ",
   ),
 );

@@ -27,6 +27,8 @@ export interface ProgramRuntime {
   link(specifier: string, names: string[], offset: number): Promise<unknown>;
   /** Returns `value`, noting that the statement at `offset` of the author's code returned or threw it. */
   mark(offset: number, value: unknown): unknown;
+  /** Makes a function throw instead of returning anything that `await` would call into. */
+  refuseThenable(entry: (...inputs: unknown[]) => unknown): (...inputs: unknown[]) => unknown;
 }
 
 /** A failure as a guest reports it. Positions are still those of the compiled program. */

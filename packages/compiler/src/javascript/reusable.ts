@@ -8,8 +8,8 @@ import type { Unit } from "./unit.ts";
 /** Analysing more would cost more than a context does. */
 const MAX_CHARS = 64 * 1024;
 const GLOBALS = new Set([...REUSABLE_GLOBALS, "params", "environmentVariables"]);
-/** Sloppy functions have their own `arguments` and `caller`, and what a thenable throws can be swallowed. */
-const REVEALING_WORDS = /\b(?:arguments|caller|then)\b/;
+/** Only sloppy functions have these of their own. */
+const SLOPPY_NAMES = new Set<unknown>(["arguments", "caller"]);
 
 const isInside = (inner: Node, outer: Node): boolean => outer.start <= inner.start && inner.end <= outer.end;
 
@@ -18,6 +18,9 @@ function canSwallowErrors({ syntax }: Unit): boolean {
   const vars = declarations.filter(({ kind }) => kind === "var");
   return (
     syntax.all("FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression").some((node) => node.async) ||
+    // What a thenable throws once it has resolved is lost.
+    syntax.all("AwaitExpression").length > 0 ||
+    syntax.all("ForOfStatement").some((node) => node.await) ||
     declarations.some(({ kind }) => kind.includes("using")) ||
     // A catch clause is removed, which must not undeclare anything.
     syntax
@@ -27,6 +30,13 @@ function canSwallowErrors({ syntax }: Unit): boolean {
 }
 
 function dependsOnSloppyMode({ syntax }: Unit): boolean {
+  const words = [
+    ...syntax.all("Identifier").map(({ name }) => name),
+    ...syntax.all("Literal").map(({ value }) => value),
+    ...syntax.all("TemplateElement").map(({ value }) => value.cooked),
+  ];
+  if (words.some((word) => SLOPPY_NAMES.has(word))) return true;
+
   // A function declared in a block is also visible outside it.
   const bodies = syntax
     .all("FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression")
@@ -51,7 +61,7 @@ function dependsOnSloppyMode({ syntax }: Unit): boolean {
 /** If a function body may be tried in a reused context, removes its catch clauses and returns true. */
 export function prepareForReuse(unit: Unit): boolean {
   const { code, syntax, rewrite } = unit;
-  if (code.length > MAX_CHARS || REVEALING_WORDS.test(code)) return false;
+  if (code.length > MAX_CHARS) return false;
   if (syntax.all("ImportDeclaration", "ImportExpression").length > 0) return false;
   if (canSwallowErrors(unit) || dependsOnSloppyMode(unit)) return false;
   if (unit.freeNames().some(({ name }) => !GLOBALS.has(name))) return false;

@@ -50,13 +50,12 @@ function wrapBody(unit: Unit, imports: string, references: References): Program 
   markStatements(unit, syntax.tree);
   // A parameter cannot be declared again with let or const, so it steps aside.
   const parameters = GIVEN_NAMES.map((name) => (syntax.lexicalNames.has(name) ? `${rewrite.runtime}_${name}` : name));
-  const finish = (directive: string): Program =>
-    rewrite.finish(
-      `async function (${rewrite.runtime}) { ${directive}${imports} return (async function (${parameters.join(", ")}) {\n`,
-      "\n}) }",
-    );
-  const program = finish("");
-  return prepareForReuse(unit) ? { ...program, reusableSource: finish('"use strict"; ').source } : program;
+  const { runtime } = rewrite;
+  const head = `function (${parameters.join(", ")}) {\n`;
+  const program = rewrite.finish(`async function (${runtime}) { ${imports} return (async ${head}`, "\n}) }");
+  if (!prepareForReuse(unit)) return program;
+  const strict = `async function (${runtime}) { "use strict"; return ${runtime}.refuseThenable(${head}`;
+  return { ...program, reusableSource: rewrite.finish(strict, "\n}) }").source };
 }
 
 function wrapModule(unit: Unit, imports: string): Program {

@@ -39,6 +39,14 @@ function isGenerator(value: unknown): value is AsyncGenerator<unknown, unknown> 
   return tag === "AsyncGenerator" || tag === "Generator";
 }
 
+const refuseThenable: ProgramRuntime["refuseThenable"] =
+  (entry) =>
+  (...inputs) => {
+    const value = entry(...inputs);
+    if ("then" in Object(value)) throw new TypeError("A thenable needs a fresh context.");
+    return value;
+  };
+
 /** One run of the author's function, from its inputs to its one outcome. */
 export class GuestRun implements LogSink {
   consoleCounters: Map<string, number> | undefined;
@@ -123,6 +131,7 @@ export class GuestRun implements LogSink {
     return {
       refs,
       mark,
+      refuseThenable,
       require: (specifier) => this.#engine.require(specifier),
       import: async (specifier) => this.#engine.import(specifier),
       link: async (specifier, names, offset) => {
