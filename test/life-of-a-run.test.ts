@@ -69,6 +69,12 @@ describe("waiting", () => {
     expect((await api.outcome(bounded.body.id)).result).toBe(1);
   });
 
+  test("a large input arrives whole", async () => {
+    const text = "é€".repeat(100_000);
+    const run = await api.run({ code: "return [params.text, <b.n>]", params: { text }, blocks: { b: { n: 1 } } });
+    expect(run.result).toEqual([text, 1]);
+  });
+
   test("a result too large to publish arrives whole", async () => {
     expect((await api.run({ code: "return 'é'.repeat(3e6)" })).result).toBe("é".repeat(3e6));
   });
@@ -209,6 +215,22 @@ describe("batches", () => {
       "two",
     ]);
     expect(await api.batch({ code: "", items: [] })).toEqual([]);
+  });
+
+  test("take large inputs, shared or an item's own, and can be repeated", async () => {
+    const [shared, own] = ["é".repeat(70_000), "€".repeat(80_000)];
+    const request = {
+      code: "return [params.shared, params.own]",
+      params: { shared },
+      items: [{ params: { own } }, {}],
+    };
+    const key = { "idempotency-key": "large batch" };
+    const runs = await api.batch(request, key);
+    expect(runs.map(({ result }) => result)).toEqual([
+      [shared, own],
+      [shared, null],
+    ]);
+    expect(await otherApi.batch(request, key)).toEqual(runs);
   });
 
   test("count an item's TTL from their last progress", async () => {

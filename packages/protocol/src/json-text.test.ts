@@ -1,7 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { jsonChildren, jsonMembers, NestingError } from "./json-text.ts";
+import { JsonLimitError, jsonMembers, scanJson } from "./json-text.ts";
 
+const ARRAY = { kind: "array" };
 const SEEDED = { seed: 11, numRuns: 500 };
 const text = fc.string({ unit: fc.constantFrom('"', "\\", ",", ":", "[", "]", "{", "}", " ", "é", "__proto__") });
 const value = fc.jsonValue({ stringUnit: text.filter(Boolean), maxDepth: 3 });
@@ -10,7 +11,7 @@ const indent = fc.constantFrom("", " ", "\t", "\r\n");
 test("an array's children parse to its elements", () => {
   const property = fc.property(fc.array(value), indent, (values, space) => {
     const json = JSON.stringify(values, null, space);
-    expect(jsonChildren(json).map((child) => JSON.parse(child.bytes))).toEqual(JSON.parse(json));
+    expect(scanJson(json, ARRAY).children.map((child) => JSON.parse(child.bytes))).toEqual(JSON.parse(json));
   });
   fc.assert(property, SEEDED);
 });
@@ -25,15 +26,15 @@ test("an object's members agree with JSON.parse, also on repeated keys", () => {
 });
 
 test("numbers keep their spelling", () => {
-  expect(jsonChildren("[18446744073709551615, 1.0]").map((child) => String(child.bytes))).toEqual([
+  expect(scanJson("[18446744073709551615, 1.0]", ARRAY).children.map(({ text }) => text)).toEqual([
     "18446744073709551615",
     "1.0",
   ]);
 });
 
-test("a child may nest as deeply as the limit, and no deeper", () => {
-  expect(jsonChildren('[[["[["]]]', 2)).toMatchObject([{ bytes: Buffer.from('[["[["]]') }]);
-  expect(() => jsonChildren("[[[[]]]]", 2)).toThrow(NestingError);
+test.each([undefined, ARRAY])("JSON may nest as deeply as the limit, and no deeper, when cut as %j", (outline) => {
+  expect(scanJson('[[["[["]]]', outline, 3).text).toBe('[[["[["]]]');
+  expect(() => scanJson("[[[[]]]]", outline, 3)).toThrow(JsonLimitError);
 });
 
 test("it accepts exactly the texts that JSON.parse does", () => {
@@ -63,15 +64,24 @@ test("it accepts exactly the texts that JSON.parse does", () => {
       },
       JSON.stringify(sound, null, space),
     );
-    for (const whole of [json, `{"a":[${json}]}`])
-      expect(accepts(jsonChildren, whole)).toBe(accepts(JSON.parse, whole));
+    for (const whole of [json, `[${json}]`, `{"a":${json}}`]) {
+      for (const outline of [
+        undefined,
+        { ...ARRAY, child: () => ARRAY },
+        { kind: "object", child: () => ({ kind: "object" }) },
+      ])
+        expect(accepts((text) => scanJson(text, outline), whole)).toBe(accepts(JSON.parse, whole));
+    }
   });
   fc.assert(property, { seed: 11, numRuns: 10_000 });
 });
 
-test("an object's own keys come with it", () => {
-  expect(jsonChildren('{"a":{"b\\n":{"c":1},"__proto__":[]},"d":[{"e":1}]}').map(({ keys }) => keys)).toEqual([
+test("only what the outline names is cut up", () => {
+  const outline = { kind: "object", child: (key) => (key === "e" ? undefined : { kind: "object" }) };
+  const { children } = scanJson('{"a":{"b\\n":{"c":1},"__proto__":[]},"d":[{}],"e":{"f":1}}', outline);
+  expect(children.map((child) => child.children?.map(({ key }) => key))).toEqual([
     ["b\n", "__proto__"],
-    [],
+    undefined,
+    undefined,
   ]);
 });

@@ -1,189 +1,89 @@
-// Checks JSON and cuts it into its children without building its values. Inputs then travel as their
+// Checks JSON and cuts it into parts without building its values. Inputs then travel as their
 // author spelt them, so a 64-bit integer keeps its digits, and only the guest pays for parsing a megabyte.
+import {
+  DEEPEST,
+  fail,
+  JsonLimitError,
+  OPEN_ARRAY,
+  OPEN_OBJECT,
+  skipSpace,
+  skipValue,
+  visitChildren,
+} from "./json-grammar.ts";
 
-const SPACE = 0x20;
-const QUOTE = 0x22;
-const COMMA = 0x2c;
-const ZERO = 0x30;
-const NINE = 0x39;
-const COLON = 0x3a;
-const BACKSLASH = 0x5c;
-const OPEN_ARRAY = 0x5b;
-const CLOSE_ARRAY = 0x5d;
-const OPEN_OBJECT = 0x7b;
-const CLOSE_OBJECT = 0x7d;
-/** Stands for the bytes past the end. JSON allows it nowhere. */
-const END = 0;
-/** Deeper than any limit that can be set, and than fnq wraps around it. */
-const DEEPEST = 2100;
+export { JsonLimitError };
 
-/** A table that holds 1 for each of these characters. */
-const oneOf = (characters: string): Uint8Array =>
-  Uint8Array.from({ length: 256 }, (_, code) => Number(characters.includes(String.fromCharCode(code))));
-const [IS_SPACE, IS_ESCAPE, IS_HEX] = [oneOf(" \t\r\n"), oneOf('"\\/bfnrt'), oneOf("0123456789abcdefABCDEF")];
-const LITERALS = ["true", "false", "null"];
-
-export interface JsonChild {
-  /** Empty for an array's element. */
-  key: string;
-  bytes: Buffer;
-  /** Its own keys, if it is an object. */
-  keys: string[];
+/** How to cut up a container. A value of any other kind is left whole. */
+export interface Outline {
+  kind: "object" | "array";
+  /** The most children that it may have. */
+  most?: number;
+  /** How to cut up the child with this key, if at all. */
+  child?(key: string): Outline | undefined;
 }
 
-export class NestingError extends Error {
-  /** The key of the child that nests too deeply. */
+/** A value within JSON text. */
+export class JsonPart {
+  /** Empty, unless it is an object's member. */
   readonly key: string;
+  /** Present if it was cut up. */
+  readonly children: JsonPart[] | undefined;
+  readonly end: number;
+  readonly #json: Buffer;
+  readonly #start: number;
 
-  constructor(key = "") {
-    super("JSON nests too deeply");
+  constructor(json: Buffer, start: number, key: string, levels: number, outline: Outline | undefined) {
+    this.#json = json;
+    this.#start = start;
     this.key = key;
-  }
-}
-
-function fail(json: Buffer, at: number): never {
-  const [found] = json.toString("utf8", at, at + 4);
-  throw new SyntaxError(found ? `unexpected ${JSON.stringify(found)} at byte ${at}` : "it ends too soon");
-}
-
-const is = (json: Buffer, at: number, character: string): boolean => json[at] === character.charCodeAt(0);
-
-// Each of these takes the index at which something starts, and returns the index after it.
-
-function skipSpace(json: Buffer, at: number): number {
-  while (at < json.length && IS_SPACE[json[at] ?? END]) at++;
-  return at;
-}
-
-function skipEscape(json: Buffer, at: number): number {
-  if (IS_ESCAPE[json[at + 1] ?? END]) return at + 2;
-  const isUnicode = is(json, at + 1, "u") && [2, 3, 4, 5].every((offset) => IS_HEX[json[at + offset] ?? END]);
-  return isUnicode ? at + 6 : fail(json, at + 1);
-}
-
-function skipString(json: Buffer, at: number): number {
-  if (json[at++] !== QUOTE) fail(json, at - 1);
-  for (let code = json[at] ?? END; code !== QUOTE; code = json[at] ?? END) {
-    if (code === BACKSLASH) at = skipEscape(json, at);
-    else if (code >= SPACE) at++;
-    else fail(json, at);
-  }
-  return at + 1;
-}
-
-function skipDigits(json: Buffer, start: number): number {
-  let at = start;
-  for (let code = json[at] ?? END; code >= ZERO && code <= NINE; code = json[at] ?? END) at++;
-  return at > start ? at : fail(json, at);
-}
-
-function skipNumber(json: Buffer, at: number): number {
-  if (is(json, at, "-")) at++;
-  at = json[at] === ZERO ? at + 1 : skipDigits(json, at);
-  if (is(json, at, ".")) at = skipDigits(json, at + 1);
-  if (!is(json, at, "e") && !is(json, at, "E")) return at;
-  return skipDigits(json, is(json, at + 1, "+") || is(json, at + 1, "-") ? at + 2 : at + 1);
-}
-
-function skipLiteral(json: Buffer, start: number): number {
-  const literal = LITERALS.find((word) => is(json, start, word)) ?? fail(json, start);
-  for (let index = 1; index < literal.length; index++)
-    if (json[start + index] !== literal.charCodeAt(index)) fail(json, start + index);
-  return start + literal.length;
-}
-
-/** What closes each container that {@link skipValue} is inside. */
-const closers = new Uint8Array(DEEPEST + 1);
-
-/** `levels` is how deeply containers may nest. Nearly every byte of an input passes through this one loop. */
-function skipValue(json: Buffer, at: number, levels: number): number {
-  let depth = 0;
-  let closer = END;
-  let isKey = false;
-  for (;;) {
-    let code = json[at] ?? END;
-    if (code <= SPACE) code = json[(at = skipSpace(json, at))] ?? END;
-    if (code === QUOTE) at = skipString(json, at);
-    else if (isKey) fail(json, at);
-    else if (code <= NINE) at = skipNumber(json, at);
-    else if (code !== OPEN_OBJECT && code !== OPEN_ARRAY) at = skipLiteral(json, at);
-    else {
-      if (depth === levels) throw new NestingError();
-      closers[depth++] = closer;
-      closer = code === OPEN_OBJECT ? CLOSE_OBJECT : CLOSE_ARRAY;
-      at = skipSpace(json, at + 1);
-      if (json[at] !== closer) {
-        isKey = code === OPEN_OBJECT;
-        continue;
+    if (!outline || json[start] !== (outline.kind === "object" ? OPEN_OBJECT : OPEN_ARRAY)) {
+      this.end = skipValue(json, start, levels);
+      return;
+    }
+    const children: JsonPart[] = (this.children = []);
+    this.end = visitChildren(json, start, (childKey, at) => {
+      if (children.length === outline.most) throw new JsonLimitError("entries");
+      try {
+        const child = new JsonPart(json, at, childKey, levels - 1, outline.child?.(childKey));
+        children.push(child);
+        return child.end;
+      } catch (error) {
+        if (error instanceof JsonLimitError) error.field = childKey;
+        throw error;
       }
-    }
-
-    // What follows it: any closers, then a separator.
-    for (;;) {
-      if (depth === 0) return at;
-      code = json[at] ?? END;
-      if (code <= SPACE) code = json[(at = skipSpace(json, at))] ?? END;
-      if (isKey || code !== closer) break;
-      closer = closers[--depth] ?? END;
-      at++;
-    }
-    if (code !== (isKey ? COLON : COMMA)) fail(json, at);
-    isKey = !isKey && closer === CLOSE_OBJECT;
-    at++;
+    });
   }
-}
 
-/** Is given a child's key and where its value starts. Returns the index after the value. */
-type Visit = (key: string, start: number) => number;
+  /** In bytes. */
+  get size(): number {
+    return this.end - this.#start;
+  }
 
-/** Like {@link skipValue}, but leaves the children of a container to `visit`. */
-function visitChildren(json: Buffer, at: number, visit: Visit): number {
-  const isObject = json[at] === OPEN_OBJECT;
-  if (!isObject && json[at] !== OPEN_ARRAY) return skipValue(json, at, 0);
-  const closer = isObject ? CLOSE_OBJECT : CLOSE_ARRAY;
-  at = skipSpace(json, at + 1);
-  if (json[at] === closer) return at + 1;
-  for (;;) {
-    let key = "";
-    if (isObject) {
-      const end = skipString(json, at);
-      key = json.toString("utf8", at + 1, end - 1);
-      if (key.includes("\\")) key = JSON.parse(`"${key}"`) as string;
-      at = skipSpace(json, end);
-      at = json[at] === COLON ? skipSpace(json, at + 1) : fail(json, at);
-    }
-    at = skipSpace(json, visit(key, at));
-    if (json[at] === closer) return at + 1;
-    at = json[at] === COMMA ? skipSpace(json, at + 1) : fail(json, at);
+  get bytes(): Buffer {
+    return this.#json.subarray(this.#start, this.end);
+  }
+
+  get text(): string {
+    return this.#json.toString("utf8", this.#start, this.end);
+  }
+
+  /** The text of each of its members, by key. As in `JSON.parse`, a repeated key's last value counts. */
+  members(): Map<string, string> {
+    return new Map(this.children?.map(({ key, text }) => [key, text]));
   }
 }
 
 /**
- * The elements of an array or the members of an object, given as text or as valid UTF-8. Throws a
- * SyntaxError unless it is JSON, and a {@link NestingError} when a child nests deeper than `maxDepth`.
+ * Checks text or valid UTF-8, and cuts it up as far as `outline` says. Throws a SyntaxError unless
+ * it is JSON, and a {@link JsonLimitError} when it has too many entries or nests deeper than `maxDepth`.
  */
-export function jsonChildren(given: string | Buffer, maxDepth = DEEPEST): JsonChild[] {
+export function scanJson(given: string | Buffer, outline?: Outline, maxDepth = DEEPEST): JsonPart {
   const json = typeof given === "string" ? Buffer.from(given) : given;
-  const children: JsonChild[] = [];
-  const visitChild: Visit = (key, start) => {
-    const keys: string[] = [];
-    const noteKey: Visit = (innerKey, valueStart) => {
-      keys.push(innerKey);
-      return skipValue(json, valueStart, maxDepth - 1);
-    };
-    try {
-      const end = json[start] === OPEN_OBJECT ? visitChildren(json, start, noteKey) : skipValue(json, start, maxDepth);
-      children.push({ key, bytes: json.subarray(start, end), keys });
-      return end;
-    } catch (error) {
-      throw error instanceof NestingError ? new NestingError(key) : error;
-    }
-  };
-  const end = skipSpace(json, visitChildren(json, skipSpace(json, 0), visitChild));
-  return end < json.length ? fail(json, end) : children;
+  const root = new JsonPart(json, skipSpace(json, 0), "", maxDepth, outline);
+  const end = skipSpace(json, root.end);
+  return end < json.length ? fail(json, end) : root;
 }
 
-/** The text of each of an object's values, by key. As in `JSON.parse`, a repeated key's last value counts. */
 export function jsonMembers(json: string | Buffer): Map<string, string> {
-  return new Map(jsonChildren(json).map(({ key, bytes }) => [key, bytes.toString()]));
+  return scanJson(json, { kind: "object" }).members();
 }

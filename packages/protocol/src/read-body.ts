@@ -1,8 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import type { z } from "zod";
-import { type JsonChild, jsonChildren, NestingError } from "./json-text.ts";
+import { JsonLimitError, type JsonPart, type Outline, scanJson } from "./json-text.ts";
 import { parseJson } from "./parse-json.ts";
 import { Refusal } from "./refusal.ts";
+import type { Settings } from "./settings.ts";
 import type { JsonText } from "./task.ts";
 
 export const invalid = (message: string): Refusal => new Refusal("invalid_request", message);
@@ -10,13 +11,22 @@ export const invalid = (message: string): Refusal => new Refusal("invalid_reques
 /** A caller's name for something, as a message quotes it. */
 export const excerpt = (name: string): string => JSON.stringify(name.length > 100 ? `${name.slice(0, 100)}…` : name);
 
+/** An object that only the guest reads. The schema sees its keys, with null for each value. */
+const INPUT: Outline = { kind: "object" };
+
 export interface BodyShape<Body> {
   schema: z.ZodType<Body>;
-  /** The objects that only the guest reads. They are given with their keys, and null for each value. */
-  unparsed: string[];
-  /** How many levels lie between a field and the inputs in it. */
-  envelopeDepth?: number;
+  /** The fields that are inputs. Those of each of a batch's `items` are too. */
+  inputs: readonly string[];
+  /** The objects and arrays whose entries are each validated, so that their number must be limited. */
+  collections: Record<string, Outline["kind"]>;
+  isBatch?: boolean;
 }
+
+/** A body's fields, each as it was written. */
+export type Parts = Map<string, JsonPart>;
+
+export const partsOf = ({ children }: JsonPart): Parts => new Map(children?.map((child) => [child.key, child]));
 
 function describeIssue(issue: z.core.$ZodIssue, body: unknown): string {
   const field = issue.path.join(".").slice(0, 200);
@@ -27,45 +37,59 @@ function describeIssue(issue: z.core.$ZodIssue, body: unknown): string {
   return given === undefined ? `${field} is required.` : `${field}: ${issue.message.replace("Invalid input: ", "")}.`;
 }
 
-/** For valid JSON, in which only white space comes before the first token. */
-const isObject = (json: Buffer): boolean => json.find((byte) => byte > 0x20) === "{".charCodeAt(0);
-
-function scan(json: Buffer, maxDepth: number, envelopeDepth: number): JsonChild[] {
-  try {
-    return jsonChildren(json, maxDepth + envelopeDepth);
-  } catch (error) {
-    if (!(error instanceof NestingError)) throw invalid(`The body is not valid JSON: ${(error as Error).message}.`);
-    throw new Refusal(
-      "too_large",
-      `${error.key.slice(0, 100) || "The body"} nests more than ${maxDepth} levels deep (MAX_JSON_DEPTH).`,
-    );
-  }
+function outlineOf({ inputs, collections, isBatch }: BodyShape<unknown>, settings: Settings): Outline {
+  const most = settings.MAX_REQUEST_ENTRIES;
+  const item: Outline = { kind: "object", most, child: (key) => (inputs.includes(key) ? INPUT : undefined) };
+  const child = (key: string): Outline | undefined => {
+    if (isBatch && key === "items") return { kind: "array", most: settings.MAX_BATCH_ITEMS, child: () => item };
+    const kind = Object.hasOwn(collections, key) ? collections[key] : undefined;
+    return kind ? { kind, most } : item.child?.(key);
+  };
+  return { ...item, child };
 }
 
-/** Validates a JSON body, and gives each field both as a value and as its original text. */
+function refusalFor(error: unknown, settings: Settings): Refusal {
+  if (!(error instanceof JsonLimitError)) return invalid(`The body is not valid JSON: ${(error as Error).message}.`);
+  const field = error.field.slice(0, 100) || "The body";
+  const setting = field === "items" ? "MAX_BATCH_ITEMS" : "MAX_REQUEST_ENTRIES";
+  return new Refusal(
+    "too_large",
+    error.limit === "depth"
+      ? `${field} nests more than ${settings.MAX_JSON_DEPTH} levels deep (MAX_JSON_DEPTH).`
+      : `${field} has more than ${settings[setting]} entries (${setting}).`,
+  );
+}
+
+function valueOf(part: JsonPart, outline: Outline | undefined): unknown {
+  if (!part.children) return parseJson(part.text);
+  const read = (child: JsonPart): unknown => (outline === INPUT ? null : valueOf(child, outline?.child?.(child.key)));
+  return outline?.kind === "array"
+    ? part.children.map(read)
+    : Object.fromEntries(part.children.map((child) => [child.key, read(child)]));
+}
+
+/** Validates a JSON body, and gives each field both as a value and as it was written. */
 export function readBody<Body>(
   given: JsonText,
-  { schema, unparsed, envelopeDepth = 0 }: BodyShape<Body>,
-  maxDepth: number,
-): { fields: Body; texts: Map<string, Buffer> } {
+  shape: BodyShape<Body>,
+  settings: Settings,
+): { fields: Body; parts: Parts } {
   const bytes = typeof given === "string" ? Buffer.from(given) : given;
   if (!isUtf8(bytes)) throw invalid("The body must be JSON in UTF-8.");
   const json = bytes.subarray(bytes.toString("utf8", 0, 3) === "\uFEFF" ? 3 : 0);
-  const children = scan(json, maxDepth, envelopeDepth);
-  if (!isObject(json)) throw invalid("The body must be a JSON object.");
-  const valueOf = (child: JsonChild): unknown =>
-    unparsed.includes(child.key) && isObject(child.bytes)
-      ? Object.fromEntries(child.keys.map((key) => [key, null]))
-      : parseJson(child.bytes.toString());
-  const body = Object.fromEntries(children.map((child) => [child.key, valueOf(child)]));
+  const outline = outlineOf(shape, settings);
+  let root: JsonPart;
+  try {
+    // The body is one level, and a batch has two more between it and its items' inputs.
+    root = scanJson(json, outline, settings.MAX_JSON_DEPTH + (shape.isBatch ? 3 : 1));
+  } catch (error) {
+    throw refusalFor(error, settings);
+  }
+  if (!root.children) throw invalid("The body must be a JSON object.");
 
-  const { data, error } = schema.safeParse(body);
-  if (error)
-    throw invalid(
-      error.issues
-        .slice(0, 5)
-        .map((issue) => describeIssue(issue, body))
-        .join(" "),
-    );
-  return { fields: data, texts: new Map(children.map((child) => [child.key, child.bytes])) };
+  const body = valueOf(root, outline);
+  const { data, error } = shape.schema.safeParse(body);
+  if (!error) return { fields: data, parts: partsOf(root) };
+  const issues = error.issues.slice(0, 5).map((issue) => describeIssue(issue, body));
+  throw invalid(issues.join(" "));
 }

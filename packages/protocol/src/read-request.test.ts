@@ -38,6 +38,17 @@ test("limits are exact, and name their settings", () => {
   );
 });
 
+test.each([
+  ["env", (keys) => `{"code":"","env":{${keys.map((key) => `${key}:0`)}`],
+  ["secrets", (keys) => `{"code":"","secrets":[${keys}`],
+  ["The body", (keys) => `{${keys.map((key) => `${key}:0`)}`],
+])("%s is refused at the entry that is one too many, before the rest is read", (field, start) => {
+  const keys = Array.from({ length: 10_001 }, (_, n) => `"k${n}"`);
+  const named = `${field} has more than 10000 entries (MAX_REQUEST_ENTRIES)`;
+  expect(() => readRunRequest(start(keys), settings)).toThrow(refusal("too_large", named));
+  expect(() => readRunRequest(start(keys.slice(1)), settings)).toThrow(refusal("invalid_request", "ends too soon"));
+});
+
 test("inputs and variables keep their spelling", () => {
   const body =
     '{"code":"","blocks":{"__proto__": 9007199254740993},"env":{"N":9007199254740993,"__proto__":"p","B":true}}';

@@ -1,8 +1,8 @@
 import type { z } from "zod";
-import { jsonChildren, jsonMembers } from "./json-text.ts";
+import type { JsonPart } from "./json-text.ts";
 import { whyNotRegistrySpec } from "./package-specs.ts";
 import { blockKey, effectiveTimeoutMs } from "./profiles.ts";
-import { excerpt, invalid, readBody } from "./read-body.ts";
+import { excerpt, invalid, type Parts, readBody } from "./read-body.ts";
 import { Refusal } from "./refusal.ts";
 import { batchRequestSchema, runRequestSchema } from "./request-schema.ts";
 import type { Settings } from "./settings.ts";
@@ -12,7 +12,7 @@ type Fields = z.output<typeof runRequestSchema>;
 
 /** One layer of a task's inputs, with the names that it brings. */
 export interface Layer extends Pick<RunSpec, "blockNames" | "paramNames"> {
-  input: string;
+  input: JsonText;
 }
 
 /** A request that has passed validation. */
@@ -28,8 +28,12 @@ export interface Submission extends Pick<Fields, "tenant" | "workflow" | "name" 
 const LARGE_INPUT_BYTES = 65_536;
 /** Their order is part of an idempotency key's fingerprint. */
 const INPUT_FIELDS = ["params", "context", "blocks"];
-const RUN = { schema: runRequestSchema, unparsed: INPUT_FIELDS };
-const BATCH = { schema: batchRequestSchema, unparsed: INPUT_FIELDS, envelopeDepth: 2 };
+const RUN = {
+  schema: runRequestSchema,
+  inputs: INPUT_FIELDS,
+  collections: { env: "object", apis: "object", secrets: "array" },
+} as const;
+const BATCH = { ...RUN, schema: batchRequestSchema, isBatch: true };
 
 function distinctBlockNames(blocks: object, field: string): string[] {
   const names = new Map<string, string>();
@@ -53,10 +57,10 @@ function layerNames(fields: Fields, layer: Pick<Fields, "params" | "blocks">, pr
   };
 }
 
-function readEnv({ env = {} }: Fields, texts: Map<string, Buffer>): Record<string, string> {
+function readEnv({ env = {} }: Fields, parts: Parts): Record<string, string> {
   if (Object.values(env).every((value) => typeof value === "string")) return env as Record<string, string>;
   // A number is taken as it was written, since parsing may have rounded it.
-  const written = jsonMembers(texts.get("env") ?? "{}");
+  const written = parts.get("env")?.members() ?? [];
   return Object.fromEntries(
     [...written].map(([name, text]) => [name, text.startsWith('"') ? String(env[name]) : text]),
   );
@@ -82,27 +86,24 @@ export function checkCodeSize(code: string, { MAX_CODE_BYTES }: Settings): void 
   }
 }
 
-function inputLayer(texts: Map<string, Buffer>): JsonText {
-  const parts: JsonText[] = ["{"];
-  for (const field of INPUT_FIELDS) {
-    const bytes = texts.get(field);
-    if (bytes) parts.push(`${parts.length > 1 ? "," : ""}"${field}":`, bytes);
-  }
-  parts.push("}");
-  return parts.some((part) => part.length > LARGE_INPUT_BYTES)
-    ? Buffer.concat(parts.map((part) => (typeof part === "string" ? Buffer.from(part) : part)))
-    : parts.reduce((text: string, part) => text + part.toString(), "");
+const isLarge = ({ size }: JsonPart): boolean => size > LARGE_INPUT_BYTES;
+
+function inputLayer(parts: Parts): JsonText {
+  const given = INPUT_FIELDS.map((field) => parts.get(field)).filter((part) => part !== undefined);
+  if (!given.some(isLarge)) return `{${given.map(({ key, text }) => `"${key}":${text}`).join()}}`;
+  const members = given.flatMap(({ key, bytes }, index) => [Buffer.from(`${index > 0 ? "," : "{"}"${key}":`), bytes]);
+  return Buffer.concat([...members, Buffer.from("}")]);
 }
 
-function toSubmission(fields: Fields, texts: Map<string, Buffer>, settings: Settings): Submission {
+function toSubmission(fields: Fields, parts: Parts, settings: Settings): Submission {
   const { code, language, profile, packages = [], tenant, workflow, name, retrySafe, secrets, apis } = fields;
   checkCodeSize(code, settings);
   checkCombination(fields);
   const timeoutMs = effectiveTimeoutMs(profile, fields.timeoutMs, settings);
   return {
     spec: { code, language, profile, timeoutMs, packages, ...layerNames(fields, fields, "") },
-    input: inputLayer(texts),
-    credentials: { env: readEnv(fields, texts), secrets, apis },
+    input: inputLayer(parts),
+    credentials: { env: readEnv(fields, parts), secrets, apis },
     ttlMs: Math.ceil(fields.ttlMs ?? settings.QUEUE_TTL_MS),
     tenant,
     workflow,
@@ -113,19 +114,16 @@ function toSubmission(fields: Fields, texts: Map<string, Buffer>, settings: Sett
 
 /** Reads the body of a run request. Throws a {@link Refusal}. */
 export function readRunRequest(text: JsonText, settings: Settings): Submission & { namesGiven: boolean } {
-  const { fields, texts } = readBody(text, RUN, settings.MAX_JSON_DEPTH);
-  return Object.assign(toSubmission(fields, texts, settings), { namesGiven: texts.has("blocks") || texts.has("env") });
+  const { fields, parts } = readBody(text, RUN, settings);
+  return Object.assign(toSubmission(fields, parts, settings), { namesGiven: parts.has("blocks") || parts.has("env") });
 }
 
 /** Reads the body of a batch request. Throws a {@link Refusal}. */
 export function readBatchRequest(text: JsonText, settings: Settings): Submission {
-  const { fields, texts } = readBody(text, BATCH, settings.MAX_JSON_DEPTH);
-  if (fields.items.length > settings.MAX_BATCH_ITEMS) {
-    throw new Refusal("too_large", `items has more than ${settings.MAX_BATCH_ITEMS} entries (MAX_BATCH_ITEMS).`);
-  }
-  const items = jsonChildren(texts.get("items") ?? "[]").map(({ bytes }, index) => ({
-    input: bytes.toString(),
+  const { fields, parts } = readBody(text, BATCH, settings);
+  const items = (parts.get("items")?.children ?? []).map((item, index) => ({
+    input: isLarge(item) ? item.bytes : item.text,
     ...layerNames(fields, fields.items[index] ?? {}, `items.${index}.`),
   }));
-  return { ...toSubmission(fields, texts, settings), items };
+  return { ...toSubmission(fields, parts, settings), items };
 }

@@ -103,6 +103,7 @@ export const settingsSchema = z.object({
   MAX_STDOUT_CHARS: integer(1, 64 * MiB)
     .default(1_000_000)
     .describe("Where stdout is cut, with a line that says so."),
+  MAX_REQUEST_ENTRIES: integer(100).default(10_000).describe("Entries in a request's `env`, `secrets` or `apis`."),
   MAX_JSON_DEPTH: integer(8, 2000).default(512).describe("How deeply inputs and results may nest."),
   MAX_QUEUED_RUNS: integer(1).default(1_000_000).describe("Unfinished runs, past which requests get 429."),
   MAX_QUEUED_RUNS_PER_TENANT: integer(1).default(100_000).describe("The same, for one tenant."),

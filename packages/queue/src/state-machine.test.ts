@@ -31,6 +31,7 @@ const pick = (list, n) => list[n % list.length];
 
 class World {
   ids = [];
+  /** Each run that needs a large input, and whose input that is. */
   large = [];
   /** Every lease that was ever given, also those that have lapsed. */
   leases = [];
@@ -39,21 +40,23 @@ class World {
   claims = 0;
 
   async submit(n) {
-    const isLarge = n % 11 < 3;
+    const [isLarge, hasLargeItem] = [n % 11 < 3, n % 7 === 0];
+    const paramsOf = (large) => ({ text: "x".repeat(large ? 70_000 : 0) });
     const body = {
       code: "",
       tenant: `t${n % 3}`,
       retrySafe: n % 5 === 0,
-      params: { text: "x".repeat(isLarge ? 70_000 : 0) },
+      params: paramsOf(isLarge),
       ...(n % 2 && { workflow: { id: "w" }, name: "step" }),
     };
     const submission =
       n % 7 < 2
-        ? readBatchRequest(JSON.stringify({ ...body, items: [{}, {}, {}] }), settings)
+        ? readBatchRequest(JSON.stringify({ ...body, items: [{}, { params: paramsOf(hasLargeItem) }, {}] }), settings)
         : readRunRequest(JSON.stringify(body), settings);
     const ids = (await producer.enqueue(submission, { caller: "" })).map((run) => JSON.parse(run).id);
     this.ids.push(...ids);
-    if (isLarge) this.large.push(...ids);
+    if (isLarge) this.large.push(...ids.map((id) => [id, id.slice(0, 36)]));
+    if (hasLargeItem) this.large.push([ids[1], ids[1]]);
   }
 
   join(n) {
@@ -147,9 +150,9 @@ class World {
     }
     expect(members("waiting:").sort()).toEqual(idsIn("waiting"));
     // A large input, which a batch's items share, is kept for exactly as long as a run needs it.
-    const needed = idsIn("waiting", "offered", "running").filter((id) => this.large.includes(id));
+    const needed = this.large.filter(([id]) => idsIn("waiting", "offered", "running").includes(id));
     expect(new Set(Object.keys(dump).filter((key) => key.startsWith("{q}:input:")))).toEqual(
-      new Set(needed.map((id) => `{q}:input:${id.slice(0, 36)}`)),
+      new Set(needed.map(([, owner]) => `{q}:input:${owner}`)),
     );
     expect(members("held:").sort()).toEqual(idsIn("running"));
     expect(Object.keys(hash("due"))).toEqual(expect.arrayContaining(idsIn("waiting", "offered")));

@@ -10,6 +10,11 @@ import {
 import { type ExecuteFields, executeRequestSchema } from "./execute-schema.ts";
 import { inputsOf } from "./inputs.ts";
 
+const SHAPE = {
+  schema: executeRequestSchema,
+  inputs: ["params", "blockData", "contextVariables"],
+  collections: { envVars: "object", blockNameMapping: "object", workflowVariables: "object", mountedSecrets: "array" },
+} as const;
 const STORAGE_CALL = /(?<![\w$.])(sim\.(?:values|files))\.read\w*\s*\(/;
 /** `{{NAME}}`, and the ways to spell `environmentVariables.NAME` in either language. */
 const VARIABLE_USE =
@@ -40,11 +45,7 @@ function scopedVariables({ envVars, secretScope, mountedSecrets }: ExecuteFields
 
 /** Reads an existing executor's request as a run that has `remainingMs` left. Throws a {@link Refusal}. */
 export function readExecuteRequest(text: JsonText, remainingMs: number, settings: Settings): Submission {
-  const { fields, texts } = readBody(
-    text,
-    { schema: executeRequestSchema, unparsed: ["params", "blockData", "contextVariables"] },
-    settings.MAX_JSON_DEPTH,
-  );
+  const { fields, parts } = readBody(text, SHAPE, settings);
   const { code, executionId, workspaceId } = fields;
   checkCodeSize(code, settings);
   refuseStorage(fields);
@@ -60,7 +61,7 @@ export function readExecuteRequest(text: JsonText, remainingMs: number, settings
   // Sim writes values into this copy. It is only for showing, so a large one is no reason to refuse the run.
   const sourceCode =
     fields.sourceCode && fields.sourceCode.length <= settings.MAX_CODE_BYTES ? fields.sourceCode : undefined;
-  const { input, ...names } = inputsOf(fields, texts, settings);
+  const { input, ...names } = inputsOf(fields, parts, settings);
   return {
     spec: { code, language, profile, timeoutMs, packages: [], ...names, executor: { sourceCode } },
     input,

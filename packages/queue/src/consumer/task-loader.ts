@@ -46,7 +46,8 @@ export class TaskLoader {
     const item = JSON.parse(stored[0]) as Omit<Layer, "input">;
     const blockNames = [...shared.spec.blockNames, ...item.blockNames];
     const paramNames = [...shared.spec.paramNames, ...item.paramNames];
-    return { ...shared, spec: { ...shared.spec, blockNames, paramNames }, inputs: [...shared.inputs, stored[1]] };
+    const inputs = [...shared.inputs, stored[1] || (await this.#largeInput(id))];
+    return { ...shared, spec: { ...shared.spec, blockNames, paramNames }, inputs };
   }
 
   async #largeInput(id: string): Promise<Buffer> {

@@ -33,10 +33,28 @@ local function storeRun(id, request, headText, bytes, ...)
   return run
 end
 
+-- The size of an input. If it is a large one, its key joins `staged`.
+local function inputBytes(id, input, staged)
+  if input ~= "" then
+    return #input
+  end
+  staged[#staged + 1] = inputKey(id)
+  local bytes = call("STRLEN", inputKey(id))
+  staged.lost = staged.lost or bytes == 0
+  return bytes
+end
+
 -- `at` is where the request's arguments start.
-local function accept(request, at)
+local function accept(request, at, staged)
   local headText, spec, input, sealed = unpack(ARGV, at + 1, at + 4)
   local head, tenant = decodeHead(headText), tenantNamed(request.tenant)
+
+  local sharedBytes = #spec + inputBytes(request.id, input, staged) + #sealed
+  local bytes, itemBytes = sharedBytes, {}
+  for item = 0, (head.items or 0) - 1 do
+    itemBytes[item] = #ARGV[at + 5 + 2 * item] + inputBytes(head.batch .. "-" .. item, ARGV[at + 6 + 2 * item], staged)
+    bytes = bytes + itemBytes[item]
+  end
 
   local idempotencyKey = head.idempotency and prefix .. "idempotency:" .. head.idempotency
   if idempotencyKey then
@@ -45,15 +63,8 @@ local function accept(request, at)
       return fingerprint == request.fingerprint and "repeat " .. id or "conflict"
     end
   end
-
-  local inputBytes = input == "" and call("STRLEN", inputKey(request.id)) or #input
-  if inputBytes == 0 then
+  if staged.lost then
     return "lost"
-  end
-  local sharedBytes = #spec + inputBytes + #sealed
-  local bytes = sharedBytes
-  for index = at + 5, at + 4 + 2 * (head.items or 0) do
-    bytes = bytes + #ARGV[index]
   end
   local exceeded = exceededLimit(tenant, head.items or 1, bytes)
   if exceeded then
@@ -70,9 +81,6 @@ local function accept(request, at)
   end
 
   local runs, shared = {}, { "spec", spec, "input", input, "sealed", sealed, "named", named }
-  if input == "" then
-    call("PERSIST", inputKey(request.id))
-  end
   if not head.batch then
     runs[1] = storeRun(request.id, request, headText, bytes, unpack(shared))
   elseif head.items > 0 then
@@ -80,7 +88,7 @@ local function accept(request, at)
     count(tenant, "bytes", sharedBytes)
     for item = 0, head.items - 1 do
       local itemSpec, itemInput = ARGV[at + 5 + 2 * item], ARGV[at + 6 + 2 * item]
-      runs[item + 1] = storeRun(head.batch .. "-" .. item, request, headText, #itemSpec + #itemInput, "spec", itemSpec, "input", itemInput)
+      runs[item + 1] = storeRun(head.batch .. "-" .. item, request, headText, itemBytes[item], "spec", itemSpec, "input", itemInput)
     end
   else
     -- An empty batch is over at once.
@@ -106,9 +114,10 @@ end
 local answers, at = {}, 3
 while at <= #ARGV do
   local request, head = cjson.decode(ARGV[at]), decodeHead(ARGV[at + 1])
-  answers[#answers + 1] = accept(request, at)
-  if answers[#answers] ~= "accepted" then
-    call("DEL", inputKey(request.id))
+  local staged = {}
+  answers[#answers + 1] = accept(request, at, staged)
+  for _, key in ipairs(staged) do
+    call(answers[#answers] == "accepted" and "PERSIST" or "DEL", key)
   end
   at = at + 5 + 2 * (head.items or 0)
 end

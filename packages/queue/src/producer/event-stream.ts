@@ -1,4 +1,4 @@
-import { jsonChildren, jsonMembers, type RunEvent } from "@fnq/protocol";
+import { scanJson, jsonMembers, type RunEvent } from "@fnq/protocol";
 import type { RunRecord } from "../record.ts";
 import type { Inbox } from "./inbox.ts";
 import { notFound } from "./wait.ts";
@@ -45,11 +45,8 @@ class Position {
 /** A short run stores no events, and no run stores its last ones: they are in the outcome. */
 function eventsIn(run: string): RunEvent[] {
   const members = jsonMembers(run);
-  const yields = jsonChildren(members.get("yielded") ?? "[]").map(({ bytes }, index): RunEvent => ({
-    type: "yield",
-    index,
-    value: bytes.toString(),
-  }));
+  const { children = [] } = scanJson(members.get("yielded") ?? "[]", { kind: "array" });
+  const yields = children.map(({ text }, index): RunEvent => ({ type: "yield", index, value: text }));
   return [...yields, { type: "log", offset: 0, text: JSON.parse(members.get("stdout") ?? '""') as string }];
 }
 

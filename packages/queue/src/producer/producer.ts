@@ -44,7 +44,7 @@ const idsOf = (id: string, { items }: Submission): string[] => items?.map((_, in
 function fingerprint({ spec, input, credentials, workflow, name, retrySafe, items }: Submission): string {
   const { code, language, profile, timeoutMs, packages } = spec;
   const parts = [code, language, profile, timeoutMs, packages, String(input), credentials, workflow, name, retrySafe];
-  return hash("sha256", JSON.stringify([...parts, items?.map((item) => item.input)]), "base64url");
+  return hash("sha256", JSON.stringify([...parts, items?.map((item) => String(item.input))]), "base64url");
 }
 
 /** The API's side of the queue. While Redis is away, each method throws an `unavailable` {@link Refusal}. */
@@ -161,9 +161,10 @@ export class Producer {
     return this.#orRefuse(() => this.#store.run<Result>(...call));
   }
 
-  /** Puts a large input in its place ahead of the script, and gives what the script takes instead. */
-  async #stage(id: string, input: JsonText): Promise<string> {
-    await this.#orRefuse(() => this.#store.redis.set(this.#store.key(`input:${id}`), input, "PX", STAGED_MS));
+  /** Gives an input as the script takes it. A large one is put in its place meanwhile, which joins `staging`. */
+  #inputArgument(id: string, input: JsonText, staging: Promise<unknown>[]): string {
+    if (input.length <= MAX_INLINE_LENGTH) return String(input);
+    staging.push(this.#orRefuse(() => this.#store.redis.set(this.#store.key(`input:${id}`), input, "PX", STAGED_MS)));
     return "";
   }
 
@@ -193,14 +194,17 @@ export class Producer {
       fingerprint: origin.idempotencyKey && fingerprint(submission),
     };
     const head = this.#head(id, tenant, submission, origin);
+    const staging: Promise<unknown>[] = [];
     const args = [
       JSON.stringify(request),
       JSON.stringify(head),
       JSON.stringify(spec),
-      input.length > MAX_INLINE_LENGTH ? await this.#stage(id, input) : String(input),
+      this.#inputArgument(id, input, staging),
       this.#keyring.seal(credentials, tenant),
     ];
-    for (const { input: itemInput, ...names } of items) args.push(JSON.stringify(names), itemInput);
+    for (const [index, { input: itemInput, ...names }] of items.entries())
+      args.push(JSON.stringify(names), this.#inputArgument(`${id}-${index}`, itemInput, staging));
+    if (staging.length > 0) await Promise.all(staging);
 
     if (!submission.items) this.#unsent.push(id);
     const [answer, detail] = splitLine(await this.#accept(args));

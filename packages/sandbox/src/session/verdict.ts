@@ -1,5 +1,5 @@
 // The author's code can write to its guest's channel, so nothing from there is taken on trust.
-import { jsonChildren, NestingError } from "@fnq/protocol";
+import { scanJson, JsonLimitError } from "@fnq/protocol";
 import {
   type EngineResult,
   memoryLimitError,
@@ -47,9 +47,9 @@ export function parseJson(text: string): unknown {
 export function checkedResult(text: string, limits: Limits): Verdict {
   if (Buffer.byteLength(text) > limits.resultBytes) return { error: tooLarge(limits) };
   try {
-    jsonChildren(text, limits.jsonDepth - 1);
+    scanJson(text, undefined, limits.jsonDepth);
   } catch (error) {
-    if (!(error instanceof NestingError)) return { error: GARBLED };
+    if (!(error instanceof JsonLimitError)) return { error: GARBLED };
     const message = `result nests more than ${limits.jsonDepth} levels deep (MAX_JSON_DEPTH).`;
     return { error: { code: "result_not_serializable", message } };
   }
