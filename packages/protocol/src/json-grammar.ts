@@ -55,12 +55,14 @@ function skipEscape(json: Buffer, at: number): number {
 
 function skipString(json: Buffer, at: number): number {
   if (json[at++] !== QUOTE) fail(json, at - 1);
-  for (let code = json[at] ?? END; code !== QUOTE; code = json[at] ?? END) {
+  for (;;) {
+    let code: number;
+    while ((code = json[at] ?? END) > QUOTE && code !== BACKSLASH) at++;
+    if (code === QUOTE) return at + 1;
     if (code === BACKSLASH) at = skipEscape(json, at);
     else if (code >= SPACE) at++;
     else fail(json, at);
   }
-  return at + 1;
 }
 
 function skipDigits(json: Buffer, start: number): number {
