@@ -41,8 +41,8 @@ export class PrivateRedis {
       unixsocket: SOCKET,
       unixsocketperm: 600,
       appendonly: "yes",
-      // At the default of 64 MB, large inputs have it rewrite the file every second.
-      "auto-aof-rewrite-min-size": "256mb",
+      // A rewrite copies every kept outcome. At the default of 64 MB, large inputs would cause one every second.
+      "auto-aof-rewrite-min-size": "1gb",
       rdbcompression: "no",
       save: "",
       "maxmemory-policy": "noeviction",
