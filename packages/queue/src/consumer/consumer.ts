@@ -1,25 +1,15 @@
-import { EventEmitter, once } from "node:events";
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { finalStatus, type Outcome, type RunEvent, runJson, type Task } from "@fnq/protocol";
-import { type Job, Worker } from "bullmq";
 import { batcher } from "../batcher.ts";
 import type { Keyring } from "../keyring.ts";
 import { errorFor, type Reason } from "../record.ts";
-import { type JobData, QUEUE_NAME, Store, type StoreOptions } from "../store.ts";
+import { Store, type StoreOptions } from "../store.ts";
 import { Appetite } from "./appetite.ts";
 import { type Claimed, HeldRun, type Holder } from "./held-run.ts";
+import { Intake, type Slots } from "./intake.ts";
 import { type Member, Membership } from "./membership.ts";
 import { encodeOutput, TaskLoader } from "./task-loader.ts";
 
-/**
- * Jobs are fetched one at a time while the queue keeps running dry, since a fetch that finds nothing
- * delays the run in hand. While it does not, more are fetched together, so that a distant Redis keeps up.
- */
-const MOST_JOBS_AT_ONCE = 32;
-/** How long a worker that has enough to do leaves the next job to the others. */
-const SATED_PAUSE_MS = 5;
-/** How long a worker's only run may keep it from the next job. Most end sooner. */
-const LONE_RUN_MS = 2;
 /** Runs that start to wait make room for more, which Redis hears of together. */
 const OFFER_AFTER_MS = 15;
 
@@ -38,24 +28,23 @@ export interface ConsumerOptions extends StoreOptions {
  * A worker's side of the queue. BullMQ hands it the ids of runs. Once it has claimed them the job is
  * done, and the runs are held by the worker's own lease, which any process can see to have lapsed.
  */
-export class Consumer implements Holder, Member {
+export class Consumer implements Holder, Member, Slots {
   readonly #options: ConsumerOptions;
   readonly #store: Store;
   readonly #membership: Membership;
   readonly #loader: TaskLoader;
   readonly #appetite = new Appetite();
   readonly #held = new Map<string, HeldRun>();
-  readonly #changes = new EventEmitter();
   readonly #mark = batcher((args) => this.#store.run<number[]>("mark", args));
   readonly #append = batcher((args) => this.#store.run<never[]>("append-events", args));
   readonly #finish = batcher((args) =>
     this.#store.run<number[]>("finish", [this.#membership.id, ...this.offer(), ...args]),
   );
-  #jobs: Worker<JobData> | undefined;
+  #intake: Intake | undefined;
+  #change: PromiseWithResolvers<void> | undefined;
   /** Runs held, and runs being claimed. */
   #slotsInUse = 0;
   #claims = 0;
-  #jobsInARow = 0;
   #draining = false;
   #offerTimer: NodeJS.Timeout | undefined;
 
@@ -67,7 +56,11 @@ export class Consumer implements Holder, Member {
   }
 
   get ready(): boolean {
-    return this.#store.ready && this.#jobs !== undefined && !this.#draining;
+    return this.#store.ready && this.#intake !== undefined && !this.#draining;
+  }
+
+  get draining(): boolean {
+    return this.#draining;
   }
 
   get slotsInUse(): number {
@@ -83,28 +76,17 @@ export class Consumer implements Holder, Member {
       () => {},
     );
     await this.#membership.join();
-    this.#jobs = new Worker<JobData>(QUEUE_NAME, (job) => this.#take(job), {
-      connection: this.#store.redis,
-      prefix: this.#store.prefix,
-      skipVersionCheck: true,
-      runRetryDelay: 200,
-      // A wait that Redis forgot, or a wake-up that a dying worker took with it, costs at most this many seconds.
-      drainDelay: 1,
-      lockDuration: 10_000,
-      stalledInterval: 5000,
-    })
-      .on("error", (error) => this.#store.failed(error))
-      .on("drained", () => this.#fetchAtOnce(0));
+    this.#intake = new Intake(this.#store, this);
   }
 
   /** Takes no more runs, gives those that it has `timeoutMs` to finish, and hands back the rest. */
   async drain(timeoutMs: number): Promise<void> {
     this.#draining = true;
-    this.#changes.emit("change");
-    if (!this.#jobs) return;
+    this.#slotsChanged();
+    if (!this.#intake) return;
     this.#offerSoon();
-    const jobsClosed = this.#jobs.close();
-    await this.#until(() => this.#slotsInUse === 0, AbortSignal.timeout(timeoutMs)).catch(() => {});
+    const jobsClosed = this.#intake.close();
+    await Promise.race([this.#emptied(), sleep(timeoutMs, undefined, { ref: false })]);
     this.expelled();
     clearTimeout(this.#offerTimer);
     // If Redis is away, the lease lapses by itself.
@@ -118,6 +100,22 @@ export class Consumer implements Holder, Member {
   offer(): [capacity: number, appetite: number] {
     const capacity = this.#draining ? this.#held.size : this.#options.concurrency;
     return [capacity, Math.min(capacity, this.#draining ? capacity : this.#appetite.runs)];
+  }
+
+  async claim(ids: string[]): Promise<void> {
+    const lease = `${this.#membership.id}/${++this.#claims}`;
+    this.#slotsInUse += ids.length;
+    try {
+      const claimed = await this.#store.run<Claimed[]>("claim", [this.#membership.id, lease, ...ids]);
+      for (const each of claimed) void this.#hold(new HeldRun(each, lease, this));
+    } finally {
+      this.#slotsInUse -= ids.length;
+      this.#slotsChanged();
+    }
+  }
+
+  changed(): Promise<void> {
+    return (this.#change ??= Promise.withResolvers()).promise;
   }
 
   stop(id: string, reason: string): void {
@@ -162,53 +160,6 @@ export class Consumer implements Holder, Member {
     }, OFFER_AFTER_MS);
   }
 
-  /** BullMQ fetches another job when this returns, so it returns only when there is room for one. */
-  async #take({ data: { ids } }: Job<JobData>): Promise<void> {
-    const [capacity, appetite] = this.offer();
-    const wanted = this.#draining
-      ? 0
-      : Math.max(appetite - this.#slotsInUse, Math.min(capacity - this.#slotsInUse, 1), 0);
-    if (ids.length > wanted) this.#store.offer(ids.slice(wanted), { first: true });
-    this.#fetchAtOnce(ids.length < wanted ? this.#jobsInARow + 1 : 0);
-    if (wanted > 0) await this.#claim(ids.slice(0, wanted));
-
-    await this.#beforeNextJob();
-    await this.#until(() => this.#draining || this.#slotsInUse < this.#options.concurrency);
-  }
-
-  /** Completing a job and fetching the next takes CPU from the runs that were just claimed, so they go first. */
-  #beforeNextJob(): Promise<unknown> {
-    if (this.#slotsInUse > this.offer()[1]) return sleep(SATED_PAUSE_MS);
-    // They leave for their runner at the end of this turn.
-    if (this.#slotsInUse !== 1) return nextTurn().then(() => nextTurn());
-    return new Promise((resolve) => {
-      const goOn = (): void => {
-        clearTimeout(timer);
-        this.#changes.off("change", goOn);
-        setImmediate(resolve, undefined);
-      };
-      const timer = setTimeout(goOn, LONE_RUN_MS);
-      this.#changes.on("change", goOn);
-    });
-  }
-
-  #fetchAtOnce(jobsInARow: number): void {
-    this.#jobsInARow = jobsInARow;
-    if (this.#jobs) this.#jobs.concurrency = Math.min(Math.max(jobsInARow, 1), MOST_JOBS_AT_ONCE);
-  }
-
-  async #claim(ids: string[]): Promise<void> {
-    const lease = `${this.#membership.id}/${++this.#claims}`;
-    this.#slotsInUse += ids.length;
-    try {
-      const claimed = await this.#store.run<Claimed[]>("claim", [this.#membership.id, lease, ...ids]);
-      for (const each of claimed) void this.#hold(new HeldRun(each, lease, this));
-    } finally {
-      this.#slotsInUse -= ids.length;
-      this.#changes.emit("change");
-    }
-  }
-
   async #hold(run: HeldRun): Promise<void> {
     this.#held.set(run.id, run);
     this.#slotsInUse++;
@@ -220,7 +171,7 @@ export class Consumer implements Holder, Member {
     // After a lapse of the lease, the same run may have been claimed again.
     if (this.#held.get(run.id) === run) this.#held.delete(run.id);
     this.#slotsInUse--;
-    this.#changes.emit("change");
+    this.#slotsChanged();
   }
 
   async #report(run: HeldRun, outcome: Outcome): Promise<void> {
@@ -241,7 +192,12 @@ export class Consumer implements Holder, Member {
     }
   }
 
-  async #until(condition: () => boolean, signal?: AbortSignal): Promise<void> {
-    while (!condition()) await once(this.#changes, "change", { signal });
+  #slotsChanged(): void {
+    this.#change?.resolve();
+    this.#change = undefined;
+  }
+
+  async #emptied(): Promise<void> {
+    while (this.#slotsInUse > 0) await this.changed();
   }
 }
