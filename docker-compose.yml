@@ -30,7 +30,7 @@ services:
     restart: unless-stopped
     command: >-
       redis-server --appendonly yes --save "" --maxmemory ${REDIS_MAXMEMORY:-4gb} --maxmemory-policy noeviction
-      --requirepass ${REDIS_PASSWORD:?set it in .env}
+      --auto-aof-rewrite-min-size 1gb --requirepass ${REDIS_PASSWORD:?set it in .env}
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env}
     healthcheck:

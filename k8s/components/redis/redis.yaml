@@ -29,6 +29,8 @@ spec:
           args:
             - --appendonly
             - "yes"
+            - --auto-aof-rewrite-min-size
+            - 1gb
             - --save
             - ""
             - --maxmemory
