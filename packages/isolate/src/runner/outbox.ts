@@ -1,28 +1,26 @@
 import type { FromRunner } from "../messages.ts";
 import { Alarm } from "./alarm.ts";
 
-const GATHER_MS = 15;
 const GATHER_MESSAGES = 64;
 
-/**
- * Sends a runner's messages in batches. While more runs are about to start, it gathers for a moment:
- * each batch wakes the worker and becomes a call to Redis, which cost more than a small run does.
- */
+/** Sends a runner's messages in batches: each wakes the worker and becomes a call to Redis, which cost more than a small run does. */
 export class Outbox {
   readonly #transmit: (messages: FromRunner[]) => void;
   readonly #alarm = new Alarm();
   #messages: FromRunner[] = [];
-  #urgent = false;
+  #dueAt = Infinity;
 
   constructor(transmit: (messages: FromRunner[]) => void) {
     this.#transmit = transmit;
   }
 
-  add(message: FromRunner, moreToCome: boolean): void {
-    const count = this.#messages.push(message);
-    if (this.#urgent) return;
-    this.#urgent = count >= GATHER_MESSAGES || !moreToCome;
-    if (this.#urgent || count === 1) this.#alarm.set(this.#urgent ? 0 : GATHER_MS, this.#flush);
+  /** The message waits for others for at most `patienceMs`. */
+  add(message: FromRunner, patienceMs: number): void {
+    const delayMs = this.#messages.push(message) >= GATHER_MESSAGES ? 0 : patienceMs;
+    const dueAt = delayMs === 0 ? 0 : performance.now() + delayMs;
+    if (dueAt >= this.#dueAt) return;
+    this.#dueAt = dueAt;
+    this.#alarm.set(delayMs, this.#flush);
   }
 
   /** For when the event loop may not come round soon. */
@@ -35,7 +33,7 @@ export class Outbox {
   readonly #flush = (): void => {
     const messages = this.#messages;
     this.#messages = [];
-    this.#urgent = false;
+    this.#dueAt = Infinity;
     this.#transmit(messages);
   };
 }

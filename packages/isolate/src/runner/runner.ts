@@ -14,6 +14,9 @@ const MB = 1024 * 1024;
 const MEMORY_CHECK_MS = 50;
 /** Above this share of the runner's memory, idle isolates go and new runs wait. */
 const CROWDED = 0.6;
+/** How long a message may wait for others. A tenant with a backlog here loses little by it. */
+const GATHER_MS = { usual: 15, backlogged: 35 };
+const FEW_RUNS = 8;
 
 /** Everything in one runner process: the runs that it holds, its isolates, and the watch on its memory. */
 export class Runner implements RunOwner {
@@ -53,7 +56,7 @@ export class Runner implements RunOwner {
   }
 
   send(message: FromRunner): void {
-    this.#outbox.add(message, this.#queue.flowing);
+    this.#outbox.add(message, this.#patienceMs(message));
   }
 
   paused(run: HeldRun): void {
@@ -76,6 +79,13 @@ export class Runner implements RunOwner {
       this.#runs.delete(id);
       this.send({ type: "returned", id });
     }
+  }
+
+  /** A message waits for others only while enough runs are in line to keep the runner busy until new ones come. */
+  #patienceMs(message: FromRunner): number {
+    if (!this.#queue.flowing || this.#queue.waiting < FEW_RUNS) return 0;
+    const run = "id" in message ? this.#runs.get(message.id) : undefined;
+    return run && this.#queue.waitingOf(run.job.tenant) >= FEW_RUNS ? GATHER_MS.backlogged : GATHER_MS.usual;
   }
 
   #admit(id: number, job: EngineJob, tryReuse: boolean): void {

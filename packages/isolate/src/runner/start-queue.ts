@@ -34,6 +34,10 @@ export class StartQueue<Run extends Startable> {
     return this.#waiting > 0 && this.#starting.size >= STARTING_AT_ONCE;
   }
 
+  waitingOf(tenant: string): number {
+    return this.#byTenant.get(tenant)?.size ?? 0;
+  }
+
   add(run: Run): void {
     const { tenant } = run.job;
     this.#byTenant.set(tenant, (this.#byTenant.get(tenant) ?? new Set<Run>()).add(run));
