@@ -1,6 +1,10 @@
 // The entry point of a runner process.
+import { constants, getPriority, setPriority } from "node:os";
 import type { FromRunner, RunnerConfig, ToRunner } from "../messages.ts";
 import { Runner } from "./runner.ts";
+
+// When cores are short the worker goes first, as every tenant's runs pass through it. Later threads inherit this.
+setPriority(Math.min(getPriority() + 5, constants.priority.PRIORITY_LOW));
 
 /** An ordinary exit would wait for every isolate's thread. */
 const die = (): void => void process.kill(process.pid, "SIGKILL");
