@@ -145,7 +145,8 @@ return [[call(), errno.errorcode[ctypes.get_errno()]] for call in calls]`;
     await expect.poll(() => ours().length).toBeLessThan(15);
     const left = ours();
     await harness.executor.close();
-    expect(left.filter(isRunning)).toEqual([]);
+    // The kernel empties a namespace a moment after its first process has ended.
+    await expect.poll(() => left.filter(isRunning), { timeout: 5000 }).toEqual([]);
   });
 
   test("nothing survives a worker that is killed", async () => {
