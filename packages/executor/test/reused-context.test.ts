@@ -4,6 +4,7 @@ import vm from "node:vm";
 import { distFile } from "@fnq/protocol/dist-file";
 import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { builtInCalls, pokingPrograms } from "./generated-programs.ts";
 import { useHarness } from "./harness.ts";
 import { TOOL_CASES } from "./tool-cases.ts";
 import { WORKFLOW_CASES } from "./workflow-cases.ts";
@@ -41,6 +42,20 @@ test.each([
   "console.log({ a: 1 }); return <b.list>.map((n) => n * 2)",
   "try { return JSON.parse('1') } catch { return 0 }",
   "function twice(n) { return 2 * n } var x = twice(2); return x",
+  "return <b.list>.map(function (n) { return n * 2 }).filter(function odd(n) { return n % 2 })",
+  "const call = { arguments: 1, caller: 2 }; return call.arguments + call.caller",
+  "function Box(n) { this.n = n; return this }\nreturn [new Box(1), new function () { this.n = 2 }]",
+  "const o = { Box: Object, make() { let n = 1\nthis.made = new this.Box(n)\nreturn this } }; return o.make().made",
+  "function f() {} return [f, function () {}].map((fn) => Object.hasOwn(fn, 'call' + 'er') && fn.name)",
+  "function f() { 'use strict'; return function () {} } return [f, f()].map((fn) => Object.hasOwn(fn, 'caller'))",
+  "function f() {} function* f() {} return [f, { m() {} }.m, () => {}].map((fn) => Object.hasOwn(fn, 'caller'))",
+  "class A { static f = function () {} } return Object.hasOwn(A.f, 'caller')",
+  "'use strict'; const f = function () {}; return [f.name, Object.hasOwn(f, 'caller')]",
+  "return `arguments` in Object.setPrototypeOf(function () {}, null)",
+  "const f = function () {}, __proto__ = function () {}, { name } = function () {}; return [f.name, __proto__.name, name]",
+  "#!/usr/bin/env node\nfunction f() {} return f.name",
+  "console.log('a'.repeat(2e6)); return [JSON.parse.name, JSON.parse.length, JSON.parse('1')]",
+  "return 1 || function () {}\n",
   "// the caller's arguments, then\nreturn 'first this, then that'",
   "class A { #n = 1; self() { return this } n() { return this.#n } } return new A().self().n()",
   "return { n: 1, get() { return this.n } }.get()",
@@ -62,12 +77,22 @@ test.each([
   "await { ['th' + 'en'](go) { go(); Math.mine = 1 } }; return Math.mine",
   "const seen = []; return { ['th' + 'en'](go) { go(seen); Math.mine = 1; seen.push(1) } }",
   "for await (const n of [{ ['th' + 'en'](go) { go(); Math.mine = 1 } }]); return Math.mine",
-  "return [(function () {}).hasOwnProperty('caller'), `arguments` in Object.setPrototypeOf(function () {}, null)]",
+  "function f() {} return delete f['call' + 'er']",
+  "function f() { return Object.setPrototypeOf(f, null)['argu' + 'ments'][0] } return f(1)",
+  "function f() {} Object.defineProperty(f, 'call' + 'er', { value: 1 }); return 1",
+  "let f; f ??= function () {}; const [g = function () {}] = []; return [f.name, g.name, { h: function () {} }.h.name]",
+  "function f() { return this.split({ [Symbol.split]: (text) => typeof text }) } return f.call('a')",
+  "function f() { this.__defineGetter__('x', () => 1); return this.x } return f.call(1)",
+  "function* f(kind = params.kind = typeof this) {} f(); return params.kind",
+  "console.time({ toJSON() { Math.mine = 1 } }); return Math.mine",
+  "console.log('%i', class { static get name() { Math.mine = 1 } }); return Math.mine",
+  "JSON.parse('[0, 0]', { f(key, value) { if (key === '0') this[1] = Error; return key.length > 1 ? 5 : value } }.f); return Error.stackTraceLimit",
   "undeclared = 1; return typeof undeclared",
   "'text'.length = 1; Object.freeze(params).key = 1; return params",
   "function f() { return typeof this } return [f(), f.call(1)]",
   "function f() { return this?.Math === Math } return f()",
   "function f(a) { a = 2; return arguments[0] } return f(1)",
+  "function f(a) { var arguments; a = 2; return { arguments }.arguments[0] } return f(1)",
   "{ function hoisted() {} } const g = () => typeof hoisted; return g()",
   "return [010, '\\07']",
   "with ({ Math: 1 }) return Math",
@@ -87,54 +112,17 @@ test.each([
   expect(await expectSameInBoth({ code, params: { key: "__proto__", is: "is" } })).toBe(false);
 });
 
-const value = fc.constantFrom(
-  ...`1 "s" null o a f C params Math Object Array JSON RegExp Error Intl Symbol console /x/ (function*(){}) (new\tError) (new\tMap) a.values() o[k] this`.split(
-    " ",
-  ),
-);
-const key = fc.constantFrom(
-  ..."x then length name constructor prototype __proto__ toString valueOf stack $1 input max random keys freeze isSealed call hasOwnProperty stackTraceLimit prepareStackTrace".split(
-    " ",
-  ),
-);
-const place = fc
-  .tuple(value, fc.array(key, { minLength: 1, maxLength: 3 }))
-  .map(([root, keys]) => `(${root})${keys.map((name) => `[${JSON.stringify(name)}]`).join("")}`);
-const operand = fc.oneof(value, place);
-const { statement } = fc.letrec((tie) => ({
-  statement: fc.oneof(
-    { maxDepth: 2 },
-    fc
-      .tuple(
-        fc.constantFrom("typeof", "!", "Object.keys", "Object.isFrozen", "'' +", "'x' in Object", "JSON.stringify"),
-        operand,
-      )
-      .map(([op, x]) => `seen.push(${op}(${x}));`),
-    operand.map((x) => `console.log(${x});`),
-    fc.tuple(operand, operand).map(([x, y]) => `seen.push(${x} === ${y});`),
-    fc.tuple(place, operand).map(([x, y]) => `${x} = ${y};`),
-    fc.tuple(place, operand).map(([x, y]) => `seen.push(typeof ${x}?.(${y}));`),
-    place.map((x) => `seen.push(delete ${x});`),
-    fc
-      .tuple(fc.constantFrom("freeze", "assign", "setPrototypeOf"), operand, operand)
-      .map(([name, x, y]) => `Object.${name}(${x}, ${y});`),
-    tie("statement").map((body) => `try { ${body} } catch (error) { seen.push(error.name); }`),
-    tie("statement").map((body) => `[1].forEach(function () { ${body} });`),
-    tie("statement").map((body) => `console.log({ toJSON() { ${body} } });`),
-  ),
-}));
-
-test("generated programs that poke at built-ins come out the same in both", { timeout: 600_000 }, async () => {
-  const preamble = "const seen = [], o = {}, a = [1], k = params.key; function f() {} class C {}";
+test.each([
+  ["poke at built-ins", pokingPrograms],
+  ["call built-ins", builtInCalls],
+])("generated programs that %s come out the same in both", { timeout: 3_600_000 }, async (_, programs) => {
   let reused = 0;
-  const property = fc.asyncProperty(fc.array(statement, { minLength: 1, maxLength: 3 }), async (statements) => {
-    reused += await expectSameInBoth({
-      code: `${preamble}\n${statements.join("\n")}\nreturn seen`,
-      params: { key: "__proto__" },
-    });
+  const property = fc.asyncProperty(programs, async (code) => {
+    reused += await expectSameInBoth({ code });
   });
-  await fc.assert(property, { seed: 8, numRuns: Number(process.env.GENERATED_PROGRAMS ?? 600) });
-  expect(reused).toBeGreaterThan(100);
+  const numRuns = Number(process.env.GENERATED_PROGRAMS ?? 600);
+  await fc.assert(property, { seed: 8, numRuns });
+  expect(reused).toBeGreaterThan(numRuns / 6);
 });
 
 // From outside, as the context forbids the reflection that this needs.

@@ -27,8 +27,18 @@ export interface ProgramRuntime {
   link(specifier: string, names: string[], offset: number): Promise<unknown>;
   /** Returns `value`, noting that the statement at `offset` of the author's code returned or threw it. */
   mark(offset: number, value: unknown): unknown;
-  /** Makes a function throw instead of returning anything that `await` would call into. */
-  refuseThenable(entry: (...inputs: unknown[]) => unknown): (...inputs: unknown[]) => unknown;
+  /** Only in a reused context. */
+  guards: ReuseGuards | undefined;
+}
+
+/** What a program calls in a reused context, so that it throws wherever it would differ from its original. */
+export interface ReuseGuards {
+  /** Makes the author's function throw instead of returning anything that `await` would call into. */
+  entry(entry: (...inputs: unknown[]) => unknown): (...inputs: unknown[]) => unknown;
+  /** Gives a strict function the `arguments` and `caller` that a sloppy one owns. To use them throws. */
+  sloppyFunction(strict: Function): Function;
+  /** A template tag. It returns `receiver` if that is an object, which sloppy code would leave as it is. */
+  receiver(strings: unknown, receiver: unknown): unknown;
 }
 
 /** A failure as a guest reports it. Positions are still those of the compiled program. */

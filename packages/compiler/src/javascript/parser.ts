@@ -1,4 +1,14 @@
-import { type AnyNode, type Node, type Options, Parser, type Program, TokenType, tokTypes } from "acorn";
+import {
+  type AnyNode,
+  type BlockStatement,
+  type Function as FunctionNode,
+  type Node,
+  type Options,
+  Parser,
+  type Program,
+  TokenType,
+  tokTypes,
+} from "acorn";
 import type { Candidate, References } from "../references.ts";
 
 /** The parts of acorn's parser that its plugins use, which its type declarations leave out. */
@@ -11,6 +21,7 @@ interface ParserInternals {
   value: unknown;
   context: unknown[];
   readonly inGenerator: boolean;
+  readonly strict: boolean;
   scopeStack: { flags: number; lexical: Iterable<string> }[];
   parse(): Program;
   enterScope(flags: number): void;
@@ -22,7 +33,7 @@ interface ParserInternals {
   finishNode(node: Node, type: string): Node;
   parseStatement(...args: unknown[]): Node;
   parseExprAtom(...args: unknown[]): Node;
-  parseFunctionBody(node: Node, isArrow: boolean, ...args: unknown[]): void;
+  parseFunctionBody(node: FunctionNode, isArrow: boolean, isMethod: boolean, ...args: unknown[]): void;
 }
 
 const Acorn = Parser as unknown as new (options: Options, input: string) => ParserInternals;
@@ -62,6 +73,8 @@ export class Syntax extends Acorn {
   readonly lexicalNames: Set<string>;
   /** The offsets at which a statement ends without a semicolon. */
   readonly impliedSemicolons: Set<number>;
+  /** The functions that are not strict, and are neither arrows, methods, generators nor async. */
+  readonly sloppyFunctions = new Set<Node>();
   readonly #grammar: References;
   readonly #nodes = new Map<string, Node[]>();
   readonly #functionDepths = new Map<Node, number>();
@@ -125,9 +138,13 @@ export class Syntax extends Acorn {
     return super.parseStatement(...args);
   }
 
-  override parseFunctionBody(node: Node, isArrow: boolean, ...args: unknown[]): void {
+  override parseFunctionBody(node: FunctionNode, isArrow: boolean, isMethod: boolean, ...args: unknown[]): void {
     if (isArrow && this.type === tokTypes.braceL) this.#reread((found) => !STATEMENT.test(found.inner));
-    super.parseFunctionBody(node, isArrow, ...args);
+    super.parseFunctionBody(node, isArrow, isMethod, ...args);
+    if (this.strict || isArrow || isMethod || node.generator || node.async) return;
+    const { body } = node.body as BlockStatement;
+    if (!body.some((statement) => "directive" in statement && statement.directive === "use strict"))
+      this.sloppyFunctions.add(node);
   }
 
   /** `yield` looks at the next token to see whether it has an operand. */

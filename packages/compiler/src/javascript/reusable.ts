@@ -2,16 +2,12 @@
 // and the run is then done again in a fresh context. This admits the code for which that is the whole
 // difference: it cannot swallow the error, and strictness cannot change its meaning silently.
 import { REUSABLE_GLOBALS } from "@fnq/protocol/plain";
-import type { Node } from "acorn";
+import { dependsOnSloppyMode, guardSloppyCode, isInside } from "./sloppy-mode.ts";
 import type { Unit } from "./unit.ts";
 
 /** Analysing more would cost more than a context does. */
 const MAX_CHARS = 64 * 1024;
 const GLOBALS = new Set([...REUSABLE_GLOBALS, "params", "environmentVariables"]);
-/** Only sloppy functions have these of their own. */
-const SLOPPY_NAMES = new Set<unknown>(["arguments", "caller"]);
-
-const isInside = (inner: Node, outer: Node): boolean => outer.start <= inner.start && inner.end <= outer.end;
 
 function canSwallowErrors({ syntax }: Unit): boolean {
   const declarations = syntax.all("VariableDeclaration");
@@ -29,36 +25,7 @@ function canSwallowErrors({ syntax }: Unit): boolean {
   );
 }
 
-function dependsOnSloppyMode({ syntax }: Unit): boolean {
-  const words = [
-    ...syntax.all("Identifier").map(({ name }) => name),
-    ...syntax.all("Literal").map(({ value }) => value),
-    ...syntax.all("TemplateElement").map(({ value }) => value.cooked),
-  ];
-  if (words.some((word) => SLOPPY_NAMES.has(word))) return true;
-
-  // A function declared in a block is also visible outside it.
-  const bodies = syntax
-    .all("FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression")
-    .map(({ body }) => body);
-  const hoisted = new Set<Node>(
-    [syntax.tree, ...bodies].flatMap((body) =>
-      body.type === "Program" || body.type === "BlockStatement" ? body.body : [],
-    ),
-  );
-  if (syntax.all("FunctionDeclaration").some((node) => !hoisted.has(node))) return true;
-
-  // Where `this` would be the global object, strict code gets undefined, and reading a member of that throws.
-  const receivers = new Set<Node>(
-    syntax.all("MemberExpression").flatMap(({ object, optional }) => (optional ? [] : [object])),
-  );
-  const methods = syntax.all("MethodDefinition").map(({ value }) => value);
-  return [...syntax.all("ThisExpression").filter((node) => !receivers.has(node)), ...syntax.all("Super")].some(
-    (node) => !methods.some((method) => isInside(node, method)),
-  );
-}
-
-/** If a function body may be tried in a reused context, removes its catch clauses and returns true. */
+/** If a function body may be tried in a reused context, rewrites it for that and returns true. */
 export function prepareForReuse(unit: Unit): boolean {
   const { code, syntax, rewrite } = unit;
   if (code.length > MAX_CHARS) return false;
@@ -66,6 +33,7 @@ export function prepareForReuse(unit: Unit): boolean {
   if (canSwallowErrors(unit) || dependsOnSloppyMode(unit)) return false;
   if (unit.freeNames().some(({ name }) => !GLOBALS.has(name))) return false;
 
+  guardSloppyCode(unit);
   for (const { start, block, handler } of syntax.all("TryStatement")) {
     rewrite.replace({ start, end: block.start }, "");
     if (handler) rewrite.replace(handler, "");

@@ -54,7 +54,7 @@ function wrapBody(unit: Unit, imports: string, references: References): Program 
   const head = `function (${parameters.join(", ")}) {\n`;
   const program = rewrite.finish(`async function (${runtime}) { ${imports} return (async ${head}`, "\n}) }");
   if (!prepareForReuse(unit)) return program;
-  const strict = `async function (${runtime}) { "use strict"; return ${runtime}.refuseThenable(${head}`;
+  const strict = `async function (${runtime}) { "use strict"; return ${runtime}.guards.entry(${head}`;
   return { ...program, reusableSource: rewrite.finish(strict, "\n}) }").source };
 }
 

@@ -1,6 +1,6 @@
 import type { Binding } from "@fnq/protocol/plain";
 import type { Identifier, Node } from "acorn";
-import { analyze } from "eslint-scope";
+import { analyze, type ScopeManager } from "eslint-scope";
 import type { Problem } from "../compilation.ts";
 import { Rewrite } from "../rewrite.ts";
 import type { Syntax } from "./parser.ts";
@@ -11,7 +11,7 @@ export class Unit {
   readonly syntax: Syntax;
   readonly rewrite: Rewrite;
   readonly problems: Problem[] = [];
-  #freeNames: Identifier[] | undefined;
+  #scopes: ScopeManager | undefined;
 
   constructor(code: string, syntax: Syntax) {
     this.code = code;
@@ -34,16 +34,16 @@ export class Unit {
 
   /** Each use of a name that the author did not declare. */
   freeNames(): Identifier[] {
-    if (this.#freeNames) return this.#freeNames;
-    const scopes = analyze(this.syntax.tree as Parameters<typeof analyze>[0], {
-      ecmaVersion: 2026,
-      sourceType: "module",
-      ignoreEval: true,
-      fallback: "iteration",
-    });
+    const uses = this.#analyze().globalScope?.through.map(({ identifier }) => identifier as unknown as Identifier);
     // A name with a default in a pattern is written twice.
-    const uses = new Set(scopes.globalScope?.through.map(({ identifier }) => identifier as unknown as Identifier));
-    return (this.#freeNames = [...uses]);
+    return [...new Set(uses)];
+  }
+
+  /** Whether the code reads or writes a variable of this name, in any scope. */
+  usesName(name: string): boolean {
+    return this.#analyze().scopes.some(({ references }) =>
+      references.some(({ identifier }) => identifier.name === name),
+    );
   }
 
   /** The {@link freeNames}, except where the code only asks for a `typeof`. */
@@ -52,5 +52,14 @@ export class Unit {
       this.syntax.all("UnaryExpression").flatMap(({ operator, argument }) => (operator === "typeof" ? [argument] : [])),
     );
     return this.freeNames().filter((use) => !probed.has(use));
+  }
+
+  #analyze(): ScopeManager {
+    return (this.#scopes ??= analyze(this.syntax.tree as Parameters<typeof analyze>[0], {
+      ecmaVersion: 2026,
+      sourceType: "module",
+      ignoreEval: true,
+      fallback: "iteration",
+    }));
   }
 }

@@ -41,7 +41,7 @@ export const enter: Enter = (...message: HostMessage) => {
     case "connect":
       connect(message[2], message[3]);
       limits = { stdoutChars: message[4], resultBytes: message[5], jsonDepth: message[6] };
-      if (message[1] === "reused") return library.reused().installReusedGlobals();
+      if (message[1] === "reused") return library.reused().setUpReusedContext(engine);
       hideCallSites();
       return message[1] === "agent" ? library.agent().installAgentGlobals() : installFunctionGlobals();
     case "start": {

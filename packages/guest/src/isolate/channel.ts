@@ -8,9 +8,6 @@ export const ENTRY_HOOK = "_fnqStart";
 /** A `fresh` context serves one run. The others are frozen, and serve many. */
 export type ContextKind = "fresh" | "agent" | "reused";
 
-/** What a log shows for a value that threw while it was being printed. */
-export const UNPRINTABLE = "[Unprintable]";
-
 /** Too large for every isolate to hold a copy of. A run that uses one gets its source from the runner. */
 export const BULKY_LIBRARIES = ["node-inspect-extracted", "web-streams-polyfill"] as const;
 

@@ -1,7 +1,10 @@
 // A context for workflow and tool code that only computes. It must be impossible to tell from a fresh one,
 // so whatever would show that it is frozen, or has been used before, throws. The run is then done again.
-import { REUSABLE_GLOBALS } from "@fnq/protocol/plain";
+import { REUSABLE_GLOBALS, type ReuseGuards } from "@fnq/protocol/plain";
 import { createConsole } from "../run/console.ts";
+import { onUnprintable } from "../run/format.ts";
+import type { GuestEngine } from "../run/guest-run.ts";
+import { parse } from "../run/primordials.ts";
 import { chargeIntl } from "./ballast.ts";
 import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "./freeze.ts";
 import { current, hideCallSites } from "./host.ts";
@@ -23,15 +26,34 @@ function forbid(owner: object, ...names: string[]): void {
   }
 }
 
-export function installReusedGlobals(): void {
+const UNUSABLE = { get: needsFreshContext, set: needsFreshContext };
+
+const guards: ReuseGuards = {
+  entry:
+    (entry) =>
+    (...inputs) => {
+      const value = entry(...inputs);
+      return "then" in Object(value) ? needsFreshContext() : value;
+    },
+  sloppyFunction: (strict) =>
+    Object.defineProperty(Object.defineProperty(strict, "arguments", UNUSABLE), "caller", UNUSABLE),
+  receiver: (_, receiver) => (Object(receiver) === receiver ? receiver : needsFreshContext()),
+};
+
+export function setUpReusedContext(engine: GuestEngine): void {
+  engine.guards = guards;
   const { Function, Promise } = globalThis;
   // V8 asks for this when a stack is read, and the stack would show that the source is not the author's.
   hideCallSites(needsFreshContext);
   globalThis.console = createConsole(() => current().run) as unknown as Console;
+  onUnprintable(needsFreshContext);
   chargeIntl(Intl);
   forbidCodeGeneration(needsFreshContext);
-  for (const key of lastMatchKeys())
-    Object.defineProperty(RegExp, key, { get: needsFreshContext, set: needsFreshContext });
+  for (const key of lastMatchKeys()) Object.defineProperty(RegExp, key, UNUSABLE);
+  // A reviver can be led to a built-in, and what it returns is written there without an error if that fails.
+  JSON.parse = {
+    parse: (text: string, reviver: unknown): unknown => (reviver === undefined ? parse(text) : needsFreshContext()),
+  }.parse;
 
   keepGlobals(REUSABLE_GLOBALS);
   forbid(

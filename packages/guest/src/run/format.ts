@@ -1,4 +1,3 @@
-import { UNPRINTABLE } from "../isolate/channel.ts";
 import { isObject, type JsonPolicy, toJson } from "./json.ts";
 import { Error, String } from "./primordials.ts";
 
@@ -15,13 +14,20 @@ const FOR_LOGS: JsonPolicy = {
   objectKey: (key) => show(key),
 };
 
-/** One value as a log shows it. Never throws. */
+let unprintable = (): string => "[Unprintable]";
+
+/** Replaces what {@link show} does about a value that throws while it is being printed. */
+export function onUnprintable(handler: () => string): void {
+  unprintable = handler;
+}
+
+/** One value as a log shows it. */
 export function show(value: unknown): string {
   try {
     if (typeof value === "bigint") return `${value}n`;
     return textOf(value) ?? (isObject(value) ? String(toJson(value, FOR_LOGS)) : String(value));
   } catch {
-    return UNPRINTABLE;
+    return unprintable();
   }
 }
 

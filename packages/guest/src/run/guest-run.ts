@@ -1,4 +1,4 @@
-import type { Binding, GuestFailure, GuestLimits, ProgramRuntime } from "@fnq/protocol/plain";
+import type { Binding, GuestFailure, GuestLimits, ProgramRuntime, ReuseGuards } from "@fnq/protocol/plain";
 import type { LogSink } from "./console.ts";
 import { describeThrown } from "./format.ts";
 import { bind, defineGlobals, parseInputs } from "./inputs.ts";
@@ -22,6 +22,7 @@ export interface GuestJob {
 
 /** What differs between engines. */
 export interface GuestEngine {
+  guards?: ReuseGuards;
   log(text: string): void;
   require(specifier: string): unknown;
   /** Resolves to the module's namespace. */
@@ -38,14 +39,6 @@ function isGenerator(value: unknown): value is AsyncGenerator<unknown, unknown> 
   const tag = isObject(value) && (value as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
   return tag === "AsyncGenerator" || tag === "Generator";
 }
-
-const refuseThenable: ProgramRuntime["refuseThenable"] =
-  (entry) =>
-  (...inputs) => {
-    const value = entry(...inputs);
-    if ("then" in Object(value)) throw new TypeError("A thenable needs a fresh context.");
-    return value;
-  };
 
 /** One run of the author's function, from its inputs to its one outcome. */
 export class GuestRun implements LogSink {
@@ -131,7 +124,7 @@ export class GuestRun implements LogSink {
     return {
       refs,
       mark,
-      refuseThenable,
+      guards: this.#engine.guards,
       require: (specifier) => this.#engine.require(specifier),
       import: async (specifier) => this.#engine.import(specifier),
       link: async (specifier, names, offset) => {

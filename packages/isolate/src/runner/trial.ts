@@ -1,4 +1,4 @@
-import { type GuestMessage, type Reply, UNPRINTABLE } from "@fnq/guest/channel";
+import type { GuestMessage, Reply } from "@fnq/guest/channel";
 import type { EngineJob, EngineResult, RunError } from "@fnq/protocol/plain";
 import { expectToEnd, type HeldRun, type RunOwner } from "./held-run.ts";
 import { HostCalls } from "./host/host-calls.ts";
@@ -88,9 +88,7 @@ export class Trial implements HeldRun, Occupant {
 
   #turnEnded(isolate: WarmIsolate): void {
     if (!this.#close()) return;
-    // The console swallows what is thrown while it prints a value, and a cut log may hide that it did.
-    const hidesError = this.#log.includes(UNPRINTABLE) || this.#log.length > this.#owner.config.limits.stdoutChars;
-    const success = hidesError ? undefined : this.#success;
+    const success = this.#success;
     if (success) this.#report(success);
     isolate.vacate(false);
     this.#owner.pool.giveBack(isolate);

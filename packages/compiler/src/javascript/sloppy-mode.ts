@@ -1,0 +1,71 @@
+// Lets sloppy code run as strict. Most of what differs between the two is an error in strict code.
+// This deals with the rest, which would change a result silently.
+import type { FunctionDeclaration, Node } from "acorn";
+import type { Unit } from "./unit.ts";
+
+export const isInside = (inner: Node, outer: Node): boolean => outer.start <= inner.start && inner.end <= outer.end;
+
+/** The statements of the body and of each function, with the offset at which they start. */
+function functionBodies({ syntax }: Unit): { start: number; statements: Node[] }[] {
+  const inner = syntax
+    .all("FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression")
+    .flatMap(({ body }) => (body.type === "BlockStatement" ? [{ start: body.start + 1, statements: body.body }] : []));
+  return [{ start: 0, statements: syntax.tree.body }, ...inner];
+}
+
+function outsideClassMethods({ syntax }: Unit, type: "ThisExpression" | "Super"): Node[] {
+  const methods = syntax.all("MethodDefinition").map(({ value }) => value);
+  return syntax.all(type).filter((node) => !methods.some((method) => isInside(node, method)));
+}
+
+/** Whether the code has a silent difference that {@link guardSloppyCode} does not cover. */
+export function dependsOnSloppyMode(unit: Unit): boolean {
+  const { syntax } = unit;
+  // Its entries are tied to the parameters.
+  if (unit.usesName("arguments")) return true;
+
+  // A function declared in a block is also visible outside it.
+  const hoisted = new Set(functionBodies(unit).flatMap(({ statements }) => statements));
+  if (syntax.all("FunctionDeclaration").some((node) => !hoisted.has(node))) return true;
+
+  // An anonymous function takes its name from these places, which a guard around it would prevent.
+  const named = [
+    ...syntax.all("Property").map(({ value }) => value),
+    ...syntax
+      .all("AssignmentExpression", "AssignmentPattern")
+      .flatMap(({ left, right }) => (left.type === "Identifier" ? [right] : [])),
+  ];
+  if (named.some((node) => node.type === "FunctionExpression" && !node.id && syntax.sloppyFunctions.has(node)))
+    return true;
+
+  // It passes on `this` without naming it.
+  return outsideClassMethods(unit, "Super").length > 0;
+}
+
+/** Passes each sloppy `function`, and each `this` that sloppy code may have coerced, through its guard. */
+export function guardSloppyCode(unit: Unit): void {
+  const { syntax, rewrite } = unit;
+  const guards = `${rewrite.runtime}.guards`;
+
+  for (const { start, statements } of functionBodies(unit)) {
+    const declarations = statements.filter((node): node is FunctionDeclaration => node.type === "FunctionDeclaration");
+    // Of two with one name, the last counts.
+    for (const [name, node] of new Map(declarations.map((node) => [node.id.name, node]))) {
+      if (syntax.sloppyFunctions.has(node)) rewrite.insert(start, `${guards}.sloppyFunction(${name});`);
+    }
+  }
+
+  const variables = new Map(syntax.all("VariableDeclarator").map(({ id, init }) => [init, id]));
+  for (const node of syntax.all("FunctionExpression").filter((node) => syntax.sloppyFunctions.has(node))) {
+    const variable = variables.get(node);
+    const key = JSON.stringify([variable?.type === "Identifier" ? variable.name : ""]);
+    const [open, close] = variable ? [`{ ${key}: `, ` }${key}`] : ["", ""];
+    // Replacing its own first and last characters keeps the guard inside any other edit around the function.
+    rewrite.replace({ start: node.start, end: node.start + 1 }, `(${guards}.sloppyFunction(${open}f`);
+    rewrite.replace({ start: node.end - 1, end: node.end }, `}${close}))`);
+  }
+
+  // A tagged template is the one form of call that can both start a statement and follow `new`.
+  for (const node of outsideClassMethods(unit, "ThisExpression"))
+    rewrite.replace(node, `${guards}.receiver\`\${this}\``);
+}
