@@ -10,6 +10,7 @@ export * from "./profiles.ts";
 export * from "./program.ts";
 export * from "./refusal.ts";
 export * from "./run.ts";
+export * from "./sizes.ts";
 export * from "./stop.ts";
 export * from "./task.ts";
 export * from "./check.ts";

@@ -6,6 +6,7 @@ import { excerpt, invalid, type Parts, readBody } from "./read-body.ts";
 import { Refusal } from "./refusal.ts";
 import { batchRequestSchema, runRequestSchema } from "./request-schema.ts";
 import type { Settings } from "./settings.ts";
+import { LARGE_INPUT_BYTES } from "./sizes.ts";
 import type { Credentials, JsonText, RunSpec } from "./task.ts";
 
 type Fields = z.output<typeof runRequestSchema>;
@@ -25,7 +26,6 @@ export interface Submission extends Pick<Fields, "tenant" | "workflow" | "name" 
   items?: Layer[];
 }
 
-const LARGE_INPUT_BYTES = 65_536;
 /** Their order is part of an idempotency key's fingerprint. */
 const INPUT_FIELDS = ["params", "context", "blocks"];
 const RUN = {

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { MiB } from "./sizes.ts";
 
-export const MiB = 1024 * 1024;
 export const MINUTE_MS = 60_000;
 /** Node's timers cannot wait longer. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;

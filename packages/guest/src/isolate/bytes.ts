@@ -35,5 +35,6 @@ export const encodeText = (text: string, encoding = "utf8"): Uint8Array<ArrayBuf
 export const decodeText = (bytes: Uint8Array, encoding = "utf8"): string =>
   callHost("buffer.decode", wholeBytes(bytes), encoding);
 
-/** UTF-8 as the web decodes it: without a byte order mark. */
-export const decodeWebText = (bytes: Uint8Array): string => decodeText(bytes).replace(/^\uFEFF/, "");
+/** UTF-8 as the web decodes it: without a byte order mark. Text is what the host has already decoded. */
+export const decodeWebText = (utf8: Uint8Array | string): string =>
+  (typeof utf8 === "string" ? utf8 : decodeText(utf8)).replace(/^\uFEFF/, "");

@@ -187,6 +187,6 @@ export class Body {
 async function readText(content: Content): Promise<string> {
   if (typeof content === "string") return content;
   const first = content instanceof Chunks ? (await content.next())[0] : undefined;
-  if (first?.text !== undefined && !first.notAsText) return first.text.replace(/^\uFEFF/, "");
+  if (first?.text !== undefined && !first.notAsText) return decodeWebText(first.text);
   return decodeWebText(await readAll(content, true));
 }

@@ -1,13 +1,12 @@
 import type { ContextKind } from "@fnq/guest/channel";
-import type { GuestLimits } from "@fnq/protocol/plain";
+import { type GuestLimits, MiB } from "@fnq/protocol/plain";
 import { GuestScript } from "./guest-script.ts";
 import { WarmIsolate } from "./warm-isolate.ts";
 
 const IDLE_MS = 5 * 60_000;
-const MB = 1024 * 1024;
-const LEAST_SHARE_BYTES = 2 * MB;
+const LEAST_SHARE_BYTES = 2 * MiB;
 /** Used contexts and large inputs stay in an isolate as garbage. A new one costs less than collecting that, even with a freeze. */
-const MOST_BYTES = { fresh: 40 * MB, frozen: 64 * MB };
+const MOST_BYTES = { fresh: 40 * MiB, frozen: 64 * MiB };
 
 /** With more tenants than fit, keeping every newcomer would evict each isolate just before its next use. */
 const ADMIT_ONE_IN = 16;
@@ -70,7 +69,7 @@ export class IsolatePool {
   /** An isolate goes at its share of the pool's memory. Other tenants' idle ones do not count: those are evicted instead. */
   #isSpent({ owner, kind }: WarmIsolate, bytes: number): boolean {
     const share = this.#maxIdleBytes / ((this.#byOwner.get(owner)?.length ?? 0) + this.#owner.isolatesInUse());
-    const most = Math.min(kind === "fresh" ? MOST_BYTES.fresh : MOST_BYTES.frozen, (this.#memoryMb * MB) / 2);
+    const most = Math.min(kind === "fresh" ? MOST_BYTES.fresh : MOST_BYTES.frozen, (this.#memoryMb * MiB) / 2);
     return bytes > Math.min(Math.max(share, LEAST_SHARE_BYTES), most);
   }
 

@@ -1,3 +1,5 @@
+import { MiB } from "@fnq/protocol/plain";
+
 /** What the host spends on a request, whatever its size. */
 const BYTES_PER_REQUEST = 8192;
 
@@ -16,7 +18,7 @@ export class RequestLedger {
   #bytes = 0;
 
   constructor(limitMb: number) {
-    this.#limitBytes = limitMb * 1024 * 1024;
+    this.#limitBytes = limitMb * MiB;
   }
 
   get pending(): boolean {

@@ -1,4 +1,4 @@
-import type { EngineJob } from "@fnq/protocol/plain";
+import { type EngineJob, MiB } from "@fnq/protocol/plain";
 import { type FromRunner, HEARTBEAT_MS, type RunnerConfig, type ToRunner } from "../messages.ts";
 import { Execution } from "./execution.ts";
 import type { HeldRun, RunOwner } from "./held-run.ts";
@@ -10,7 +10,6 @@ import { ReusePolicy } from "./reuse-policy.ts";
 import { StartQueue } from "./start-queue.ts";
 import { Trial, type TrialEnd } from "./trial.ts";
 
-const MB = 1024 * 1024;
 const MEMORY_CHECK_MS = 50;
 /** Above this share of the runner's memory, idle isolates go and new runs wait. */
 const CROWDED = 0.6;
@@ -34,7 +33,7 @@ export class Runner implements RunOwner {
   constructor(config: RunnerConfig, transmit: (messages: FromRunner[]) => void, outOfMemory: () => void) {
     this.config = config;
     this.#outbox = new Outbox(transmit);
-    this.pool = new IsolatePool(config.isolateMemoryMb, config.limits, (config.runnerMemoryMb * MB) / 4, {
+    this.pool = new IsolatePool(config.isolateMemoryMb, config.limits, (config.runnerMemoryMb * MiB) / 4, {
       isolatesInUse: () => this.#runs.size - this.#queue.waiting,
       hasTime: () => !this.#queue.flowing,
     });
@@ -120,7 +119,7 @@ export class Runner implements RunOwner {
 
   #checkMemory(): void {
     if (this.#runs.size === 0 && !this.#crowded) return;
-    const share = process.memoryUsage.rss() / (this.config.runnerMemoryMb * MB);
+    const share = process.memoryUsage.rss() / (this.config.runnerMemoryMb * MiB);
     if (share > 1) return this.#outOfMemory();
     this.#crowded = share > CROWDED;
     if (this.#crowded) this.pool.clear();

@@ -1,5 +1,13 @@
 import { hash, randomUUID } from "node:crypto";
-import { blockKey, type JsonText, Refusal, runJson, type Settings, type Submission } from "@fnq/protocol";
+import {
+  blockKey,
+  type JsonText,
+  LARGE_INPUT_BYTES,
+  Refusal,
+  runJson,
+  type Settings,
+  type Submission,
+} from "@fnq/protocol";
 import { batcher } from "../batcher.ts";
 import { readInfo } from "../connection.ts";
 import type { Keyring } from "../keyring.ts";
@@ -10,8 +18,6 @@ import { Inbox, unavailable } from "./inbox.ts";
 import { Wait } from "./wait.ts";
 
 const IDEMPOTENT_KEEP_MS = 24 * 60 * 60 * 1000;
-/** Lua copies and hashes each argument, so a larger input has a key of its own. */
-const MAX_INLINE_LENGTH = 65_536;
 const STAGED_MS = 60_000;
 /** Past this, a time means "never", and larger numbers would overflow Redis's expiry times. */
 const FAR_FUTURE_MS = 365 * 24 * 60 * 60 * 1000;
@@ -163,7 +169,7 @@ export class Producer {
 
   /** Gives an input as the script takes it. A large one is put in its place meanwhile, which joins `staging`. */
   #inputArgument(id: string, input: JsonText, staging: Promise<unknown>[]): string {
-    if (input.length <= MAX_INLINE_LENGTH) return String(input);
+    if (input.length <= LARGE_INPUT_BYTES) return String(input);
     staging.push(this.#orRefuse(() => this.#store.redis.set(this.#store.key(`input:${id}`), input, "PX", STAGED_MS)));
     return "";
   }

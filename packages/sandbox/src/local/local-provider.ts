@@ -1,6 +1,7 @@
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Egress, EgressDenied } from "@fnq/egress";
+import { MiB } from "@fnq/protocol/plain";
 import { type PackageSet, SandboxFailure, type SandboxObserver, type SandboxSettings } from "../options.ts";
 import { install } from "../packages/install.ts";
 import { type Ask, askWorker, Registries, type Registry } from "../packages/registry.ts";
@@ -98,7 +99,7 @@ export class LocalProvider implements Provider {
   async #installed(tools: Toolchain, packages: PackageSet, signal: AbortSignal): Promise<HeldSet> {
     const settings = this.#settings;
     const folder = resolve(settings.SANDBOX_CACHE_DIR ?? join(tmpdir(), `fnq-packages-${process.getuid?.()}`));
-    this.#cache ??= new PackageCache(folder, settings.SANDBOX_CACHE_MB * 1024 * 1024, tools.user);
+    this.#cache ??= new PackageCache(folder, settings.SANDBOX_CACHE_MB * MiB, tools.user);
     const askOwn: Ask = (program, args) => askWorker(program === "npm" ? (tools.npm ?? program) : tools.python, args);
     const registry = await this.#registries.find(packages.language, [askOwn, askWorker]);
     const runtime = packages.language === "python" ? tools.pythonVersion : process.versions.modules;

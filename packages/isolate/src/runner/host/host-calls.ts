@@ -1,4 +1,5 @@
 import type { Reply } from "@fnq/guest/channel";
+import { MiB } from "@fnq/protocol/plain";
 import ivm from "isolated-vm";
 import { errorReply } from "../../messages.ts";
 import { Handles } from "./handles.ts";
@@ -19,7 +20,7 @@ export class HostCalls {
   #closed = false;
 
   constructor(memoryMb: number, startedAt: number) {
-    this.#memoryBytes = memoryMb * 1024 * 1024;
+    this.#memoryBytes = memoryMb * MiB;
     this.#startedAt = startedAt;
   }
 
