@@ -87,6 +87,7 @@ test.each([
   "console.time({ toJSON() { Math.mine = 1 } }); return Math.mine",
   "console.log('%i', class { static get name() { Math.mine = 1 } }); return Math.mine",
   "JSON.parse('[0, 0]', { f(key, value) { if (key === '0') this[1] = Error; return key.length > 1 ? 5 : value } }.f); return Error.stackTraceLimit",
+  "let sum = 0; for (let n = 0; n < 2000; n++) [n].forEach(function (x) { sum += x }); return sum",
   "undeclared = 1; return typeof undeclared",
   "'text'.length = 1; Object.freeze(params).key = 1; return params",
   "function f() { return typeof this } return [f(), f.call(1)]",

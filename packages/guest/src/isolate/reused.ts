@@ -1,6 +1,6 @@
 // A context for workflow and tool code that only computes. It must be impossible to tell from a fresh one,
 // so whatever would show that it is frozen, or has been used before, throws. The run is then done again.
-import { REUSABLE_GLOBALS, type ReuseGuards } from "@fnq/protocol/plain";
+import { REUSABLE_GLOBALS } from "@fnq/protocol/plain";
 import { createConsole } from "../run/console.ts";
 import { onUnprintable } from "../run/format.ts";
 import type { GuestEngine } from "../run/guest-run.ts";
@@ -8,10 +8,7 @@ import { parse } from "../run/primordials.ts";
 import { chargeIntl } from "./ballast.ts";
 import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "./freeze.ts";
 import { current, hideCallSites } from "./host.ts";
-
-function needsFreshContext(): never {
-  throw new TypeError("This needs a fresh context.");
-}
+import { guards, needsFreshContext, UNUSABLE } from "./reuse-guards.ts";
 
 const { Proxy, Reflect } = globalThis;
 
@@ -25,20 +22,6 @@ function forbid(owner: object, ...names: string[]): void {
     Reflect.set(owner, name, proxy);
   }
 }
-
-const UNUSABLE = { get: needsFreshContext, set: needsFreshContext };
-
-const guards: ReuseGuards = {
-  entry:
-    (entry) =>
-    (...inputs) => {
-      const value = entry(...inputs);
-      return "then" in Object(value) ? needsFreshContext() : value;
-    },
-  sloppyFunction: (strict) =>
-    Object.defineProperty(Object.defineProperty(strict, "arguments", UNUSABLE), "caller", UNUSABLE),
-  receiver: (_, receiver) => (Object(receiver) === receiver ? receiver : needsFreshContext()),
-};
 
 export function setUpReusedContext(engine: GuestEngine): void {
   engine.guards = guards;
