@@ -31,6 +31,7 @@ interface ParserInternals {
   readToken_lt_gt(code: number): void;
   startNode(): Node;
   finishNode(node: Node, type: string): Node;
+  toAssignable(node: Node | null, ...args: unknown[]): Node | null;
   parseStatement(...args: unknown[]): Node;
   parseExprAtom(...args: unknown[]): Node;
   parseFunctionBody(node: FunctionNode, isArrow: boolean, isMethod: boolean, ...args: unknown[]): void;
@@ -109,13 +110,18 @@ export class Syntax extends Acorn {
   }
 
   override finishNode(node: Node, type: string): Node {
-    const nodes = this.#nodes.get(type);
-    if (nodes) nodes.push(node);
-    else this.#nodes.set(type, [node]);
+    this.#index(node, type);
     if (type === "ReturnStatement" || type === "YieldExpression") {
       this.#functionDepths.set(node, this.scopeStack.filter(({ flags }) => flags & SCOPE_FUNCTION).length);
     }
     return super.finishNode(node, type);
+  }
+
+  override toAssignable(node: Node | null, ...args: unknown[]): Node | null {
+    const before = node?.type;
+    const pattern = super.toAssignable(node, ...args);
+    if (pattern && pattern.type !== before) this.#index(pattern, pattern.type);
+    return pattern;
   }
 
   override parseExprAtom(...args: unknown[]): Node {
@@ -165,6 +171,12 @@ export class Syntax extends Acorn {
     const startsLine = here && /[\r\n]/.test(this.input.slice(this.lastTokEnd, this.pos));
     if (startsLine && this.#follows(here, MEMBER_ACCESS)) return this.#finishReference(here);
     super.readToken_lt_gt(code);
+  }
+
+  #index(node: Node, type: string): void {
+    const nodes = this.#nodes.get(type);
+    if (nodes) nodes.push(node);
+    else this.#nodes.set(type, [node]);
   }
 
   #endsAsReference(found: Candidate): boolean {
