@@ -225,7 +225,7 @@ describe("draining", () => {
     await upstream.reached("/gate/drain");
     worker.signal("SIGINT", { wholeGroup: true });
     await worker.logged(({ msg }) => msg === "Stopping");
-    worker.signal("SIGTERM", { wholeGroup: true });
+    for (const signal of ["SIGTERM", "SIGHUP"]) worker.signal(signal, { wholeGroup: true });
     expect((await fetch(`${worker.url}/readyz`)).status).toBe(503);
     expect((await api.run({ code: "", ttlMs: 300 })).error.code).toBe("queue_ttl");
 

@@ -3,6 +3,9 @@ import { constants, getPriority, setPriority } from "node:os";
 import type { FromRunner, RunnerConfig, ToRunner } from "../messages.ts";
 import { Runner } from "./runner.ts";
 
+// A terminal or a service manager signals every process. It is the worker that decides when its runners end.
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {});
+
 // When cores are short the worker goes first, as every tenant's runs pass through it. Later threads inherit this.
 setPriority(Math.min(getPriority() + 5, constants.priority.PRIORITY_LOW));
 
@@ -20,6 +23,4 @@ process.once("message", (config: RunnerConfig) => {
   send([{ type: "ready" }]);
 });
 process.on("disconnect", die);
-// A service manager may signal every process. It is the worker that decides when its runners end.
-for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});
 if (!process.connected) die();

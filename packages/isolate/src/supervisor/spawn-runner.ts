@@ -16,7 +16,10 @@ const NODE_FLAGS = [
 /** Nothing of the worker's environment. */
 const ENVIRONMENT = { TZ: "UTC", UV_THREADPOOL_SIZE: "16" };
 
-/** Starts a runner process, which then waits to be sent its config. */
+/**
+ * Starts a runner process, which then waits to be sent its config. It is not detached: Linux may share
+ * the CPU equally between process sessions, and its lower priority would then count for nothing.
+ */
 export function spawnRunner(): ChildProcess {
   return fork(distFile("runner/main.cjs"), [], {
     execArgv: NODE_FLAGS,
@@ -24,7 +27,5 @@ export function spawnRunner(): ChildProcess {
     cwd: "/",
     serialization: "advanced",
     stdio: ["ignore", "ignore", "pipe", "ipc"],
-    // Ctrl-C is for the worker, which drains first. A runner ends when its channel closes.
-    detached: true,
   });
 }
