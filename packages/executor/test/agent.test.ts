@@ -338,6 +338,13 @@ test("blocked globals are absent, however they are looked up", async () => {
   ).toEqual([]);
 });
 
+test("the keys that one run has parsed do not change those of the next", async () => {
+  for (const key of ["\\", "\n"]) {
+    const params = { text: JSON.stringify({ first: 1, [key]: 2 }) };
+    expect(await result(body("return Object.keys(JSON.parse(input.text))", { params }))).toEqual(["first", key]);
+  }
+});
+
 test("each yield is on record as a call out before it is emitted", async () => {
   const seen: (RunEvent | string)[] = [];
   await run(body("yield 'a'; yield 'b'"), {

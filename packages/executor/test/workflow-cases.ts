@@ -12,6 +12,7 @@ const given = {
   env: { TOKEN: "tok/en 12345", N: 7 },
 };
 const code = (text: string, more?: Partial<Request>): Request => ({ code: text, ...given, ...more });
+const ESCAPED_KEYS = [String.raw`{"k":1,"\\":2}`, String.raw`{"k":1,"\n":2}`];
 const logs = (stdout: string): Case[2] => gives(undefined, { stdout });
 
 /** Rows that hold for the workflow and the tool profile alike, as they have no block references. */
@@ -49,6 +50,30 @@ export const BODY_CASES: Case[] = [
     gives(1),
   ],
   ["code from strings", code('return eval("1") + new Function("return 2")()'), gives(3)],
+  [
+    "an escaped key is not taken for one parsed before",
+    code("return params.texts.map((text) => JSON.parse(text))", { params: { texts: ESCAPED_KEYS } }),
+    gives([
+      { k: 1, "\\": 2 },
+      { k: 1, "\n": 2 },
+    ]),
+  ],
+  [
+    "a reviver gets an escaped key and its source",
+    code(
+      "return params.texts.map((text) => JSON.parse(text, (key, value, { source }) => source ? key + source : value))",
+      { params: { texts: ESCAPED_KEYS } },
+    ),
+    gives([
+      { k: "k1", "\\": "\\2" },
+      { k: "k1", "\n": "\n2" },
+    ]),
+  ],
+  [
+    "a syntax error after an escaped key has its position",
+    code("JSON.parse(params.text)", { params: { text: String.raw`{"\u0041\n":1,}` } }),
+    failsWith("runtime_error", { name: "SyntaxError", message: containing("at position 14"), line: 1 }),
+  ],
   ["the last match", code('/(b)/.test("abc"); return RegExp.$1'), gives("b")],
   [
     "the clock is UTC",

@@ -15,9 +15,10 @@ test("a string may hold millions of escapes", () => {
 test("any JSON text is read as it was written", () => {
   const stringUnit = fc.constantFrom('"', "\\", "\n", ":", " ", "1", "\uE000", "é", "__proto__");
   const property = fc.property(fc.jsonValue({ stringUnit, maxDepth: 3 }), fc.nat(1), (value, indent) => {
-    expect(JSON.stringify(parseJson(JSON.stringify(value, null, indent).replaceAll("é", "\\u00e9")))).toBe(
-      JSON.stringify(value),
-    );
+    const text = JSON.stringify(value, null, indent).replaceAll("é", "\\u00e9");
+    const nameStrings = (key, entry) => (typeof entry === "string" ? key + entry : entry);
+    expect(JSON.stringify(parseJson(text))).toBe(JSON.stringify(value));
+    expect(JSON.stringify(parseJson(text, nameStrings))).toBe(JSON.stringify(value, nameStrings));
   });
   fc.assert(property, { seed: 2, numRuns: 1000 });
 });

@@ -6,6 +6,7 @@ import { Error, String } from "../run/primordials.ts";
 import type { Enter, HostMessage } from "./channel.ts";
 import { installFunctionGlobals } from "./globals.ts";
 import { begin, connect, current, deliver, hideCallSites, post, requestHost, setName } from "./host.ts";
+import { parse } from "./json-parse.ts";
 import { library } from "./library.ts";
 
 /** Declared around the bundle, as {@link ENTRY_HOOK}. */
@@ -41,6 +42,7 @@ export const enter: Enter = (...message: HostMessage) => {
     case "connect":
       connect(message[2], message[3]);
       limits = { stdoutChars: message[4], resultBytes: message[5], jsonDepth: message[6] };
+      JSON.parse = parse as JSON["parse"];
       if (message[1] === "reused") return library.reused().setUpReusedContext(engine);
       hideCallSites();
       return message[1] === "agent" ? library.agent().installAgentGlobals() : installFunctionGlobals();

@@ -4,10 +4,10 @@ import { REUSABLE_GLOBALS } from "@fnq/protocol/plain";
 import { createConsole } from "../run/console.ts";
 import { onUnprintable } from "../run/format.ts";
 import type { GuestEngine } from "../run/guest-run.ts";
-import { parse } from "../run/primordials.ts";
 import { chargeIntl } from "./ballast.ts";
 import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "./freeze.ts";
 import { current, hideCallSites } from "./host.ts";
+import { parse } from "./json-parse.ts";
 import { guards, needsFreshContext, UNUSABLE } from "./reuse-guards.ts";
 
 const { Proxy, Reflect } = globalThis;
