@@ -17,14 +17,11 @@ let strangers = 0;
 /** Runs a request for a frequent tenant and for a new one, and says whether the first kept its reused context. */
 async function expectSameInBoth(request) {
   // The strangers fill the pool, which must not keep a frequent tenant from earning its context.
-  for (
-    let tries = 0;
-    await run({ code: "", tenant: "frequent" })
-      .then(wasReused)
-      .then((reused) => !reused);
-    tries++
-  ) {
+  // Its first run there pays for the freeze, and the second shows that it has credit again.
+  for (let tries = 0, inARow = 0; inARow < 2; tries++) {
     expect(tries).toBeLessThan(100);
+    await run({ code: "", tenant: "frequent" });
+    inARow = (await wasReused()) ? inARow + 1 : 0;
   }
   const tried = await run({ ...request, tenant: "frequent" });
   const reused = await wasReused();
@@ -55,6 +52,10 @@ test.each([
   "const f = function () {}, __proto__ = function () {}, { name } = function () {}; return [f.name, __proto__.name, name]",
   "#!/usr/bin/env node\nfunction f() {} return f.name",
   "console.log('a'.repeat(2e6)); return [JSON.parse.name, JSON.parse.length, JSON.parse('1')]",
+  "#!/usr/bin/env node\n'use strict'; function f() {} return Object.hasOwn(f, 'caller')",
+  "function f() { <!-- a comment\n'use strict'; return function () {} } return Object.hasOwn(f(), 'caller')",
+  "'<b.list>'; 'use strict'; function f() {} return Object.hasOwn(f, 'caller')",
+  "return Object.hasOwn(Object.getPrototypeOf(class extends function () {} {}), 'caller')",
   "return 1 || function () {}\n",
   "// the caller's arguments, then\nreturn 'first this, then that'",
   "class A { #n = 1; self() { return this } n() { return this.#n } } return new A().self().n()",

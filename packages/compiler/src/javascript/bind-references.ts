@@ -17,8 +17,13 @@ export function bindReferences(unit: Unit, references: References): void {
       .all("Property", "MethodDefinition", "PropertyDefinition")
       .flatMap(({ key, computed }) => (computed ? [] : [key])),
   );
+  // Nothing reads such a string, and as an expression it would cancel a "use strict" after it.
+  const directives = new Set<Node>(
+    unit.syntax.all("ExpressionStatement").flatMap(({ directive, expression }) => (directive ? [expression] : [])),
+  );
   for (const literal of unit.syntax.all("Literal")) {
-    if (typeof literal.value === "string") bindInString(unit, references, literal, keys.has(literal));
+    if (typeof literal.value === "string" && !directives.has(literal))
+      bindInString(unit, references, literal, keys.has(literal));
   }
   for (const template of unit.syntax.all("TemplateLiteral")) bindInTemplate(unit, references, template);
 }

@@ -1,14 +1,4 @@
-import {
-  type AnyNode,
-  type BlockStatement,
-  type Function as FunctionNode,
-  type Node,
-  type Options,
-  Parser,
-  type Program,
-  TokenType,
-  tokTypes,
-} from "acorn";
+import { type AnyNode, type Node, type Options, Parser, type Program, TokenType, tokTypes } from "acorn";
 import type { Candidate, References } from "../references.ts";
 
 /** The parts of acorn's parser that its plugins use, which its type declarations leave out. */
@@ -21,7 +11,6 @@ interface ParserInternals {
   value: unknown;
   context: unknown[];
   readonly inGenerator: boolean;
-  readonly strict: boolean;
   scopeStack: { flags: number; lexical: Iterable<string> }[];
   parse(): Program;
   enterScope(flags: number): void;
@@ -34,7 +23,7 @@ interface ParserInternals {
   toAssignable(node: Node | null, ...args: unknown[]): Node | null;
   parseStatement(...args: unknown[]): Node;
   parseExprAtom(...args: unknown[]): Node;
-  parseFunctionBody(node: FunctionNode, isArrow: boolean, isMethod: boolean, ...args: unknown[]): void;
+  parseFunctionBody(node: Node, isArrow: boolean, ...args: unknown[]): void;
 }
 
 const Acorn = Parser as unknown as new (options: Options, input: string) => ParserInternals;
@@ -74,8 +63,6 @@ export class Syntax extends Acorn {
   readonly lexicalNames: Set<string>;
   /** The offsets at which a statement ends without a semicolon. */
   readonly impliedSemicolons: Set<number>;
-  /** The functions that are not strict, and are neither arrows, methods, generators nor async. */
-  readonly sloppyFunctions = new Set<Node>();
   readonly #grammar: References;
   readonly #nodes = new Map<string, Node[]>();
   readonly #functionDepths = new Map<Node, number>();
@@ -144,13 +131,9 @@ export class Syntax extends Acorn {
     return super.parseStatement(...args);
   }
 
-  override parseFunctionBody(node: FunctionNode, isArrow: boolean, isMethod: boolean, ...args: unknown[]): void {
+  override parseFunctionBody(node: Node, isArrow: boolean, ...args: unknown[]): void {
     if (isArrow && this.type === tokTypes.braceL) this.#reread((found) => !STATEMENT.test(found.inner));
-    super.parseFunctionBody(node, isArrow, isMethod, ...args);
-    if (this.strict || isArrow || isMethod || node.generator || node.async) return;
-    const { body } = node.body as BlockStatement;
-    if (!body.some((statement) => "directive" in statement && statement.directive === "use strict"))
-      this.sloppyFunctions.add(node);
+    super.parseFunctionBody(node, isArrow, ...args);
   }
 
   /** `yield` looks at the next token to see whether it has an operand. */

@@ -6,11 +6,31 @@ import type { Unit } from "./unit.ts";
 export const isInside = (inner: Node, outer: Node): boolean => outer.start <= inner.start && inner.end <= outer.end;
 
 /** The statements of the body and of each function, with the offset at which they start. */
-function functionBodies({ syntax }: Unit): { start: number; statements: Node[] }[] {
-  const inner = syntax
-    .all("FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression")
-    .flatMap(({ body }) => (body.type === "BlockStatement" ? [{ start: body.start + 1, statements: body.body }] : []));
-  return [{ start: 0, statements: syntax.tree.body }, ...inner];
+function functionBodies({ syntax }: Unit): { owner: Node; start: number; statements: Node[] }[] {
+  const inner = syntax.all("FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression").flatMap((owner) => {
+    const { body } = owner;
+    return body.type === "BlockStatement" ? [{ owner, start: body.start + 1, statements: body.body }] : [];
+  });
+  return [{ owner: syntax.tree, start: 0, statements: syntax.tree.body }, ...inner];
+}
+
+/** The functions that own `arguments` and `caller`: those that are not strict, arrows, methods, generators or async. */
+function sloppyFunctions(unit: Unit): Set<Node> {
+  const { syntax } = unit;
+  const isUseStrict = (statement: Node): boolean => "directive" in statement && statement.directive === "use strict";
+  const strictParts = [
+    ...syntax.all("ClassDeclaration", "ClassExpression"),
+    ...functionBodies(unit).flatMap(({ owner, statements }) => (statements.some(isUseStrict) ? [owner] : [])),
+  ];
+  const methods = new Set<Node>(
+    syntax.all("Property").flatMap(({ method, kind, value }) => (method || kind !== "init" ? [value] : [])),
+  );
+  return new Set(
+    syntax
+      .all("FunctionDeclaration", "FunctionExpression")
+      .filter((node) => !node.generator && !node.async && !methods.has(node))
+      .filter((node) => !strictParts.some((part) => isInside(node, part))),
+  );
 }
 
 function outsideClassMethods({ syntax }: Unit, type: "ThisExpression" | "Super"): Node[] {
@@ -35,8 +55,8 @@ export function dependsOnSloppyMode(unit: Unit): boolean {
       .all("AssignmentExpression", "AssignmentPattern")
       .flatMap(({ left, right }) => (left.type === "Identifier" ? [right] : [])),
   ];
-  if (named.some((node) => node.type === "FunctionExpression" && !node.id && syntax.sloppyFunctions.has(node)))
-    return true;
+  const sloppy = sloppyFunctions(unit);
+  if (named.some((node) => node.type === "FunctionExpression" && !node.id && sloppy.has(node))) return true;
 
   // It passes on `this` without naming it.
   return outsideClassMethods(unit, "Super").length > 0;
@@ -46,17 +66,18 @@ export function dependsOnSloppyMode(unit: Unit): boolean {
 export function guardSloppyCode(unit: Unit): void {
   const { syntax, rewrite } = unit;
   const guards = `${rewrite.runtime}.guards`;
+  const sloppy = sloppyFunctions(unit);
 
   for (const { start, statements } of functionBodies(unit)) {
     const declarations = statements.filter((node): node is FunctionDeclaration => node.type === "FunctionDeclaration");
     // Of two with one name, the last counts.
     for (const [name, node] of new Map(declarations.map((node) => [node.id.name, node]))) {
-      if (syntax.sloppyFunctions.has(node)) rewrite.insert(start, `${guards}.sloppyFunction(${name});`);
+      if (sloppy.has(node)) rewrite.insert(start, `${guards}.sloppyFunction(${name});`);
     }
   }
 
   const variables = new Map(syntax.all("VariableDeclarator").map(({ id, init }) => [init, id]));
-  for (const node of syntax.all("FunctionExpression").filter((node) => syntax.sloppyFunctions.has(node))) {
+  for (const node of syntax.all("FunctionExpression").filter((node) => sloppy.has(node))) {
     const variable = variables.get(node);
     const key = JSON.stringify([variable?.type === "Identifier" ? variable.name : ""]);
     const [open, close] = variable ? [`{ ${key}: `, ` }${key}`] : ["", ""];
