@@ -26,7 +26,7 @@ export interface BodyShape<Body> {
 /** A body's fields, each as it was written. */
 export type Parts = Map<string, JsonPart>;
 
-export const partsOf = ({ children }: JsonPart): Parts => new Map(children?.map((child) => [child.key, child]));
+const partsOf = ({ children }: JsonPart): Parts => new Map(children?.map((child) => [child.key, child]));
 
 function describeIssue(issue: z.core.$ZodIssue, body: unknown): string {
   const field = issue.path.join(".").slice(0, 200);

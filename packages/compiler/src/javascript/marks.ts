@@ -1,4 +1,5 @@
 import type { Expression, Node } from "acorn";
+import { isInside } from "./parser.ts";
 import type { Unit } from "./unit.ts";
 
 /**
@@ -18,8 +19,7 @@ export function markStatements(unit: Unit, entry: Node | undefined): void {
     if (statement.argument.type !== "NewExpression") mark(statement, statement.argument);
   }
   for (const statement of syntax.all("ReturnStatement", "YieldExpression")) {
-    const inEntry =
-      entry && syntax.functionDepth(statement) === 1 && entry.start <= statement.start && statement.end <= entry.end;
+    const inEntry = entry && syntax.functionDepth(statement) === 1 && isInside(statement, entry);
     if (inEntry && statement.argument) mark(statement, statement.argument);
   }
   // A line that starts with a bracket cannot continue `n++`, but it would continue the call that now surrounds it.

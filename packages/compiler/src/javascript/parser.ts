@@ -52,6 +52,8 @@ function withoutCurrencySigns(code: string, grammar: References): string {
   });
 }
 
+export const isInside = (inner: Node, outer: Node): boolean => outer.start <= inner.start && inner.end <= outer.end;
+
 type NodeOf<Type extends AnyNode["type"]> = Extract<AnyNode, { type: Type }>;
 
 /** Parses JavaScript in which a reference may stand wherever an expression may start. */

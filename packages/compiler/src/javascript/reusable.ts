@@ -2,7 +2,8 @@
 // and the run is then done again in a fresh context. This admits the code for which that is the whole
 // difference: it cannot swallow the error, and strictness cannot change its meaning silently.
 import { REUSABLE_GLOBALS } from "@fnq/protocol/plain";
-import { dependsOnSloppyMode, guardSloppyCode, isInside } from "./sloppy-mode.ts";
+import { isInside } from "./parser.ts";
+import { guardSloppyCode } from "./sloppy-mode.ts";
 import type { Unit } from "./unit.ts";
 
 /** Analysing more would cost more than a context does. */
@@ -30,10 +31,10 @@ export function prepareForReuse(unit: Unit): boolean {
   const { code, syntax, rewrite } = unit;
   if (code.length > MAX_CHARS) return false;
   if (syntax.all("ImportDeclaration", "ImportExpression").length > 0) return false;
-  if (canSwallowErrors(unit) || dependsOnSloppyMode(unit)) return false;
+  if (canSwallowErrors(unit)) return false;
   if (unit.freeNames().some(({ name }) => !GLOBALS.has(name))) return false;
+  if (!guardSloppyCode(unit)) return false;
 
-  guardSloppyCode(unit);
   for (const { start, block, handler } of syntax.all("TryStatement")) {
     rewrite.replace({ start, end: block.start }, "");
     if (handler) rewrite.replace(handler, "");

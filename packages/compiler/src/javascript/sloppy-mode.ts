@@ -1,12 +1,17 @@
 // Lets sloppy code run as strict. Most of what differs between the two is an error in strict code.
 // This deals with the rest, which would change a result silently.
 import type { FunctionDeclaration, Node } from "acorn";
+import { isInside } from "./parser.ts";
 import type { Unit } from "./unit.ts";
 
-export const isInside = (inner: Node, outer: Node): boolean => outer.start <= inner.start && inner.end <= outer.end;
+/** The statements of the code or of one function, with the offset at which they start. */
+interface Body {
+  owner: Node;
+  start: number;
+  statements: Node[];
+}
 
-/** The statements of the body and of each function, with the offset at which they start. */
-function functionBodies({ syntax }: Unit): { owner: Node; start: number; statements: Node[] }[] {
+function functionBodies({ syntax }: Unit): Body[] {
   const inner = syntax.all("FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression").flatMap((owner) => {
     const { body } = owner;
     return body.type === "BlockStatement" ? [{ owner, start: body.start + 1, statements: body.body }] : [];
@@ -15,12 +20,11 @@ function functionBodies({ syntax }: Unit): { owner: Node; start: number; stateme
 }
 
 /** The functions that own `arguments` and `caller`: those that are not strict, arrows, methods, generators or async. */
-function sloppyFunctions(unit: Unit): Set<Node> {
-  const { syntax } = unit;
+function sloppyFunctions({ syntax }: Unit, bodies: Body[]): Set<Node> {
   const isUseStrict = (statement: Node): boolean => "directive" in statement && statement.directive === "use strict";
   const strictParts = [
     ...syntax.all("ClassDeclaration", "ClassExpression"),
-    ...functionBodies(unit).flatMap(({ owner, statements }) => (statements.some(isUseStrict) ? [owner] : [])),
+    ...bodies.flatMap(({ owner, statements }) => (statements.some(isUseStrict) ? [owner] : [])),
   ];
   const methods = new Set<Node>(
     syntax.all("Property").flatMap(({ method, kind, value }) => (method || kind !== "init" ? [value] : [])),
@@ -38,14 +42,14 @@ function outsideClassMethods({ syntax }: Unit, type: "ThisExpression" | "Super")
   return syntax.all(type).filter((node) => !methods.some((method) => isInside(node, method)));
 }
 
-/** Whether the code has a silent difference that {@link guardSloppyCode} does not cover. */
-export function dependsOnSloppyMode(unit: Unit): boolean {
+/** Whether the code has a silent difference that no guard covers. */
+function dependsOnSloppyMode(unit: Unit, bodies: Body[], sloppy: Set<Node>): boolean {
   const { syntax } = unit;
   // Its entries are tied to the parameters.
   if (unit.usesName("arguments")) return true;
 
   // A function declared in a block is also visible outside it.
-  const hoisted = new Set(functionBodies(unit).flatMap(({ statements }) => statements));
+  const hoisted = new Set(bodies.flatMap(({ statements }) => statements));
   if (syntax.all("FunctionDeclaration").some((node) => !hoisted.has(node))) return true;
 
   // An anonymous function takes its name from these places, which a guard around it would prevent.
@@ -55,20 +59,24 @@ export function dependsOnSloppyMode(unit: Unit): boolean {
       .all("AssignmentExpression", "AssignmentPattern")
       .flatMap(({ left, right }) => (left.type === "Identifier" ? [right] : [])),
   ];
-  const sloppy = sloppyFunctions(unit);
   if (named.some((node) => node.type === "FunctionExpression" && !node.id && sloppy.has(node))) return true;
 
   // It passes on `this` without naming it.
   return outsideClassMethods(unit, "Super").length > 0;
 }
 
-/** Passes each sloppy `function`, and each `this` that sloppy code may have coerced, through its guard. */
-export function guardSloppyCode(unit: Unit): void {
+/**
+ * Passes each sloppy `function`, and each `this` that sloppy code may have coerced, through its guard.
+ * Where that would not be enough, it changes nothing and returns false.
+ */
+export function guardSloppyCode(unit: Unit): boolean {
   const { syntax, rewrite } = unit;
   const guards = `${rewrite.runtime}.guards`;
-  const sloppy = sloppyFunctions(unit);
+  const bodies = functionBodies(unit);
+  const sloppy = sloppyFunctions(unit, bodies);
+  if (dependsOnSloppyMode(unit, bodies, sloppy)) return false;
 
-  for (const { start, statements } of functionBodies(unit)) {
+  for (const { start, statements } of bodies) {
     const declarations = statements.filter((node): node is FunctionDeclaration => node.type === "FunctionDeclaration");
     // Of two with one name, the last counts.
     for (const [name, node] of new Map(declarations.map((node) => [node.id.name, node]))) {
@@ -89,4 +97,5 @@ export function guardSloppyCode(unit: Unit): void {
   // A tagged template is the one form of call that can both start a statement and follow `new`.
   for (const node of outsideClassMethods(unit, "ThisExpression"))
     rewrite.replace(node, `${guards}.receiver\`\${this}\``);
+  return true;
 }

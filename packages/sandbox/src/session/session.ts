@@ -2,7 +2,7 @@ import { type EngineResult, type RunError, type RunHost, timeoutError } from "@f
 import { unavailable } from "../options.ts";
 import { type Frame, FrameReader, runFrame, stopFrame } from "./frames.ts";
 import type { ServerConfig } from "./server-config.ts";
-import { checkedError, checkedResult, endingError, parseJson, type Verdict } from "./verdict.ts";
+import { checkedError, checkedResult, endingError, parseIfJson, type Verdict } from "./verdict.ts";
 
 /** How long after a run's time is up, or it was told to stop, a silent router is given up on. */
 const SILENCE_MS = 10_000;
@@ -142,7 +142,7 @@ export class Session {
         if (!held.watcher.stop.reason) this.#watch(held, held.timeoutMs + SILENCE_MS, timeoutError(held.timeoutMs));
         return held.settle && held.watcher.started();
       case "log":
-        return held.settle && held.watcher.log(String(parseJson(body) ?? ""));
+        return held.settle && held.watcher.log(String(parseIfJson(body) ?? ""));
       case "spent": {
         const [runMs = 0, cpuMs = 0] = body.split(" ", 2).map((text) => (Number.isFinite(+text) ? +text : 0));
         held.spent = { runMs, cpuMs };

@@ -35,7 +35,7 @@ const tooLarge = (limits: Limits): RunError => ({
 });
 
 /** `undefined` for what is not JSON. */
-export function parseJson(text: string): unknown {
+export function parseIfJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -58,7 +58,7 @@ export function checkedResult(text: string, limits: Limits): Verdict {
 }
 
 export function checkedError(text: string, limits: Limits): Verdict {
-  const failure = guestFailure.safeParse(parseJson(text)).data;
+  const failure = guestFailure.safeParse(parseIfJson(text)).data;
   if (!failure) return { error: GARBLED };
   return { error: failure.code === "memory_limit" ? { ...failure, ...outOfMemory(limits) } : failure };
 }
@@ -77,7 +77,7 @@ export function endingError(body: string, timeoutMs: number, limits: Limits): Ru
     case "exit":
       return { code: "runtime_error", message: `The function's process ${describeExit(Number(detail))}.` };
     default:
-      return unavailable(`no process could be started. ${String(parseJson(detail) ?? "")}`).runError;
+      return unavailable(`no process could be started. ${String(parseIfJson(detail) ?? "")}`).runError;
   }
 }
 
