@@ -1,7 +1,7 @@
 // Writes docs/settings.md from the schema that validates the settings.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { settingsSchema } from "@fnq/protocol";
+import { settingsSchema } from "@fnq/settings";
 import type { z } from "zod";
 
 export const SETTINGS_PAGE = join(import.meta.dirname, "../docs/settings.md");
@@ -11,7 +11,7 @@ const COMPUTED = ["RUNNER_PROCESSES"];
 
 const INTRODUCTION = `# Settings
 
-<!-- Written by \`npm run docs:settings\` from packages/protocol/src/settings.ts. -->
+<!-- Written by \`npm run docs:settings\` from packages/settings. -->
 
 Settings are environment variables. They are validated at start: a bad value stops the process, and the message names it. An empty value counts as unset, except for \`EGRESS_ALLOWLIST\`. Numbers are plain digits, and a name ends in its unit unless the description gives one.
 

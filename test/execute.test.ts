@@ -1,8 +1,8 @@
+import { readSettings } from "@fnq/settings";
 import * as fc from "fast-check";
 import { SignJWT } from "jose";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { readSettings } from "@fnq/protocol";
-import { readExecuteRequest } from "../apps/api/src/executors/read-request.ts";
+import { readExecuteRequest } from "../apps/api/src/sim/read-request.ts";
 import { startFnq } from "./harness/fnq.ts";
 import { Http } from "./harness/http.ts";
 import { Cleanup } from "./harness/processes.ts";

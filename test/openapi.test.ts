@@ -1,7 +1,7 @@
 import { subscribe } from "node:diagnostics_channel";
 import { Api } from "@fnq/api";
-import { readSettings } from "@fnq/protocol";
 import { Keyring } from "@fnq/queue";
+import { readSettings } from "@fnq/settings";
 import { Registry } from "@fnq/telemetry";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import type { FastifyInstance } from "fastify";

@@ -1,7 +1,7 @@
 // Builds the page into dist/playground, from where the API serves it.
 import { copyFile, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { distFile } from "@fnq/protocol/dist-file";
+import { distFile } from "@fnq/assets";
 import { build } from "rolldown";
 
 const STYLES = ["theme", "controls", "layout", "editor"];

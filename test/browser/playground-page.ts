@@ -1,6 +1,6 @@
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 
-const PATIENCE_MS = 15_000;
+const SCRAPE_TIMEOUT_MS = 15_000;
 
 /** The playground as its user sees it, in a browser profile of its own. */
 export class PlaygroundPage {
@@ -10,7 +10,7 @@ export class PlaygroundPage {
 
   static async open(browser: Browser, url: string, options: BrowserContextOptions = {}): Promise<PlaygroundPage> {
     const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"], ...options });
-    context.setDefaultTimeout(PATIENCE_MS);
+    context.setDefaultTimeout(SCRAPE_TIMEOUT_MS);
     const playground = new PlaygroundPage(await context.newPage(), url);
     await playground.page.goto(url);
     return playground;

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { readSettings, settingsSchema } from "@fnq/protocol";
+import { readSettings, settingsSchema } from "@fnq/settings";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { ROOT } from "../harness/fnq.ts";

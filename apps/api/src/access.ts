@@ -1,6 +1,8 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
-import { Refusal, type Settings, StartError } from "@fnq/protocol";
+import { Refusal } from "@fnq/protocol";
+import type { Settings } from "@fnq/settings";
+import { StartError } from "@fnq/settings/start-error";
 import { jwtVerify } from "jose";
 
 /** The one caller of an API that has no keys. */
@@ -51,7 +53,7 @@ export class Access {
   }
 
   /** Like {@link caller}, for the route that also takes the tokens which existing executors sign. */
-  async executorCaller(headers: IncomingHttpHeaders): Promise<string> {
+  async simCaller(headers: IncomingHttpHeaders): Promise<string> {
     if (!this.#tokenSecret) return this.caller(headers);
     const caller = this.#keyHolder(headers);
     if (caller) return caller;

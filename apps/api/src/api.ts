@@ -1,18 +1,18 @@
 import { Compiler } from "@fnq/compiler";
-import type { Settings } from "@fnq/protocol";
 import { type Keyring, Producer, type StoreOptions } from "@fnq/queue";
-import { type Registry, reportQueueFigures } from "@fnq/telemetry";
+import type { Settings } from "@fnq/settings";
+import { type MetricsRegistry, reportQueueFigures } from "@fnq/telemetry";
 import type { Logger } from "pino";
 import { Access } from "./access.ts";
 import { HttpServer } from "./http-server.ts";
 import { OpenRequests } from "./open-requests.ts";
 import { serveCheck } from "./routes/check.ts";
 import { serveEvents } from "./routes/events.ts";
-import { serveExecute } from "./routes/execute.ts";
 import { serveOpenApi } from "./routes/openapi.ts";
 import { servePlayground } from "./routes/playground.ts";
 import { countRequests, type Probes, serveMetrics, serveProbes } from "./routes/probes.ts";
 import { serveRuns } from "./routes/runs.ts";
+import { serveSim } from "./routes/sim.ts";
 import type { Services } from "./services.ts";
 
 export interface ApiOptions {
@@ -22,7 +22,7 @@ export interface ApiOptions {
   keyring: Keyring;
   /** Of the whole process, which may hold a worker too. */
   probes: Probes;
-  registry: Registry;
+  registry: MetricsRegistry;
 }
 
 /** The API role. It validates, queues and waits, and never runs code. */
@@ -53,7 +53,7 @@ export class Api {
     countRequests(app, registry);
     reportQueueFigures(registry, services.producer, settings);
     serveOpenApi(app);
-    serveExecute(app, services);
+    serveSim(app, services);
     void app.register(async (keyed) => {
       keyed.addHook("onRequest", (request, _, done) => {
         request.caller = access.caller(request.headers);

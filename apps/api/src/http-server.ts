@@ -1,5 +1,6 @@
 import type { AddressInfo } from "node:net";
-import { Refusal, REFUSAL_STATUS, StartError } from "@fnq/protocol";
+import { Refusal, REFUSAL_STATUS } from "@fnq/protocol";
+import { StartError } from "@fnq/settings/start-error";
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import type { Logger } from "pino";
 

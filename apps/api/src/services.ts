@@ -1,6 +1,6 @@
 import type { Compiler } from "@fnq/compiler";
-import type { Settings } from "@fnq/protocol";
 import type { Producer } from "@fnq/queue";
+import type { Settings } from "@fnq/settings";
 import type { Access } from "./access.ts";
 import type { OpenRequests } from "./open-requests.ts";
 

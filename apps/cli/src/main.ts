@@ -1,4 +1,4 @@
-import { StartError } from "@fnq/protocol/plain";
+import { StartError } from "@fnq/settings/start-error";
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { addFunctionOptions, type FunctionOptions } from "./function/options.ts";

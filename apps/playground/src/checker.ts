@@ -1,8 +1,8 @@
 import type { Fnq } from "@fnq/client";
-import type { CheckResult } from "@fnq/protocol/plain";
+import type { CheckResult } from "@fnq/protocol";
 import { find, make } from "./dom.ts";
-import { describeFault, readDraft } from "./draft.ts";
 import type { DraftForm } from "./draft-form.ts";
+import { describeFault, readDraft } from "./draft.ts";
 import { explain } from "./trouble.ts";
 
 const PAUSE_IN_TYPING_MS = 300;

@@ -1,4 +1,4 @@
-import { type Language, type Profile, PROFILES } from "@fnq/protocol/plain";
+import { type Language, type Profile, PROFILES } from "@fnq/protocol";
 import { find, make } from "./dom.ts";
 import { type Draft, type Fault, INPUT_NAMES, type InputName, PROFILE_INPUTS, readDraft } from "./draft.ts";
 import { CodeEditor } from "./editor/code-editor.ts";

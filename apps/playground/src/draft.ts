@@ -1,5 +1,5 @@
 import type { RunRequest } from "@fnq/client";
-import type { Language, Profile } from "@fnq/protocol/plain";
+import type { Language, Profile } from "@fnq/protocol";
 import { hasChildren, parseExact } from "./exact-json.ts";
 
 export const INPUT_TITLES = { params: "Params", blocks: "Blocks", env: "Variables", context: "Context", apis: "APIs" };

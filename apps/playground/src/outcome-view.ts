@@ -1,5 +1,5 @@
 import { json } from "@codemirror/lang-json";
-import type { Run, RunError, RunStatus } from "@fnq/protocol/plain";
+import type { Run, RunError, RunStatus } from "@fnq/protocol";
 import { find, make } from "./dom.ts";
 import type { Place } from "./editor/code-editor.ts";
 import { markMatches } from "./editor/marks.ts";

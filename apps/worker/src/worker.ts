@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Executor } from "@fnq/executor";
-import { failure, type Outcome, type Settings } from "@fnq/protocol";
-import { Consumer, type HeldRun, type Keyring, type StoreOptions } from "@fnq/queue";
-import { type Registry, type RunTelemetry, WorkerTelemetry } from "@fnq/telemetry";
+import { failure, type Outcome } from "@fnq/protocol";
+import { Consumer, type LeasedRun, type Keyring, type StoreOptions } from "@fnq/queue";
+import type { Settings } from "@fnq/settings";
+import { type MetricsRegistry, type RunTelemetry, WorkerTelemetry } from "@fnq/telemetry";
 import type { Logger } from "pino";
 
 export interface WorkerOptions {
@@ -12,7 +13,7 @@ export interface WorkerOptions {
   logger: Logger;
   store: StoreOptions;
   keyring: Keyring;
-  registry: Registry;
+  registry: MetricsRegistry;
   runs: RunTelemetry;
 }
 
@@ -62,10 +63,10 @@ export class Worker {
     await Promise.all([this.#executor.close(), this.#consumer.close()]);
   }
 
-  async #execute(run: HeldRun): Promise<Outcome> {
+  async #execute(run: LeasedRun): Promise<Outcome> {
     const { attempts } = run;
     try {
-      return await this.#executor.execute(await run.task, run);
+      return await this.#executor.execute(await run.loaded, run);
     } catch (error) {
       this.#telemetry.broke(run, error);
       return failure({

@@ -1,5 +1,5 @@
 // The request types are written out so that they can be published without zod. This fails to compile if they drift.
-import type { BatchRequest as Validated } from "@fnq/protocol";
+import type { BatchRequest as Validated } from "@fnq/protocol/schema";
 import type { BatchRequest } from "./requests.ts";
 
 type Fits<Narrow extends Wide, Wide> = Narrow;

@@ -1,11 +1,12 @@
-import type { CheckResult, Credentials, RunSpec } from "@fnq/protocol/plain";
+import type { Credentials, RunSpec } from "@fnq/engine";
+import type { CheckResult } from "@fnq/protocol";
 import type { Compilation, Source } from "./compilation.ts";
 
 /** What the compiler needs of a run: its code and the names of its inputs. */
 export function sourceOf(spec: RunSpec, { env }: Credentials): Source {
-  const { code, language, profile, blockNames, paramNames, executor } = spec;
+  const { code, language, profile, blockNames, paramNames, sim } = spec;
   const names = { blocks: blockNames, params: paramNames, env: Object.keys(env) };
-  return { code, language, profile, bothSyntaxes: executor && true, names };
+  return { code, language, profile, bothSyntaxes: sim && true, names };
 }
 
 /** A check judges references only when its request gave names for them. */

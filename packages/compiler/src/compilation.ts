@@ -1,4 +1,5 @@
-import type { Binding, Language, Profile } from "@fnq/protocol/plain";
+import type { Binding } from "@fnq/engine";
+import type { Language, Profile } from "@fnq/protocol";
 import type { Segment } from "./rewrite.ts";
 
 /** The names that references can resolve to. */

@@ -1,4 +1,5 @@
-import { AUTHOR_FILE, type EngineResult, type RunError } from "@fnq/protocol/plain";
+import { AUTHOR_FILE, type EngineResult } from "@fnq/engine";
+import type { RunError } from "@fnq/protocol";
 import { type Compilation, type Program, stopsRun } from "./compilation.ts";
 import { withAgentAdvice } from "./javascript/agent-rules.ts";
 import { Lines, withoutByteOrderMark } from "./lines.ts";

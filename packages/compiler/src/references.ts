@@ -1,4 +1,5 @@
-import { blockKey, type Path } from "@fnq/protocol/plain";
+import type { Path } from "@fnq/engine";
+import { blockKey } from "@fnq/protocol";
 import type { Compilation, Names, Source } from "./compilation.ts";
 
 const WORD = String.raw`[\p{L}\p{M}\p{N}_\-]+`;

@@ -1,4 +1,4 @@
-import type { Binding } from "@fnq/protocol/plain";
+import type { Binding } from "@fnq/engine";
 import type { Program } from "./compilation.ts";
 
 /** One edit: where it lies in the program, and what it replaced in the author's code. */

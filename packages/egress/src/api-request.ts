@@ -1,4 +1,4 @@
-import { type Api, type ApiCall, type FetchRequest, parseUrl } from "@fnq/protocol/plain";
+import { type Api, type ApiCall, type FetchRequest, parseUrl } from "@fnq/engine";
 import { urlTooLong } from "./redirects.ts";
 
 const PLACEHOLDER = /\{([\w.-]+)\}/g;

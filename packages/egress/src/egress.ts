@@ -1,7 +1,7 @@
 import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import { isIP, type LookupFunction } from "node:net";
-import type { Settings } from "@fnq/protocol";
+import type { Settings } from "@fnq/settings";
 import type { Agent, RequestInit, Response } from "undici";
 import { EgressDenied, EgressPolicy } from "./policy.ts";
 

@@ -1,6 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
 import { setImmediate } from "node:timers/promises";
-import type { BodyChunk } from "@fnq/protocol/plain";
+import type { BodyChunk } from "@fnq/engine";
 import type { Response } from "undici";
 import type { EgressSettings } from "./egress.ts";
 

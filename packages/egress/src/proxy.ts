@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, request, type Server, type ServerRe
 import { connect, isIP, type LookupFunction, type Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { connect as secure } from "node:tls";
-import { parseUrl } from "@fnq/protocol/plain";
+import { parseUrl } from "@fnq/engine";
 import type { Egress } from "./egress.ts";
 import { EgressDenied } from "./policy.ts";
 

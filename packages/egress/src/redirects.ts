@@ -1,4 +1,4 @@
-import { type FetchRequest, parseUrl } from "@fnq/protocol/plain";
+import { type FetchRequest, parseUrl } from "@fnq/engine";
 import type { Response } from "undici";
 import type { Egress } from "./egress.ts";
 

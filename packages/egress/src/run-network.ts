@@ -1,4 +1,4 @@
-import type { Api, ApiCall, ApiReply, BodyChunk, FetchHead, FetchRequest } from "@fnq/protocol/plain";
+import type { Api, ApiCall, ApiReply, BodyChunk, FetchHead, FetchRequest } from "@fnq/engine";
 import pLimit from "p-limit";
 import { apiRequest } from "./api-request.ts";
 import type { Egress } from "./egress.ts";

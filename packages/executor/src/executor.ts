@@ -1,20 +1,12 @@
 import type { ChildProcess } from "node:child_process";
 import { type Compilation, Compiler, diagnosticError, locateError, locatePythonError, sourceOf } from "@fnq/compiler";
 import { Egress, type EgressObserver } from "@fnq/egress";
+import { ended, type EngineResult, type Stop, type LoadedRun, timeoutError } from "@fnq/engine";
 import { IsolateEngine, type IsolateObserver } from "@fnq/isolate";
-import type { Settings } from "@fnq/protocol";
-import {
-  ended,
-  type EngineName,
-  type EngineResult,
-  type Outcome,
-  type RunError,
-  type Stop,
-  type Task,
-  timeoutError,
-} from "@fnq/protocol/plain";
+import type { EngineName, Outcome, RunError } from "@fnq/protocol";
 import type { SandboxObserver } from "@fnq/sandbox";
-import { Execution, type ExecutionHooks } from "./execution.ts";
+import type { Settings } from "@fnq/settings";
+import { HostedRun, type RunHooks } from "./hosted-run.ts";
 import { Sandboxes } from "./sandboxes.ts";
 
 export type ExecutorObserver = IsolateObserver & EgressObserver & SandboxObserver;
@@ -50,11 +42,11 @@ export class Executor {
   }
 
   /** Whatever the function does becomes part of the outcome. This rejects only for a fault of fnq's own. */
-  async execute(task: Task, hooks: ExecutionHooks): Promise<Outcome> {
-    const execution = new Execution(task, hooks, this.#settings, this.#egress);
-    const { result, engine } = await this.#run(task, execution);
-    const outcome = await execution.finish(result, engine);
-    const unanswered = execution.closeNetwork(outcome);
+  async execute(run: LoadedRun, hooks: RunHooks): Promise<Outcome> {
+    const host = new HostedRun(run, hooks, this.#settings, this.#egress);
+    const { result, engine } = await this.#inEngine(run, host);
+    const outcome = await host.finish(result, engine);
+    const unanswered = host.closeNetwork(outcome);
     if (unanswered) {
       this.#unanswered.add(unanswered);
       void unanswered.then(() => this.#unanswered.delete(unanswered));
@@ -71,9 +63,9 @@ export class Executor {
     await Promise.all([this.#isolates.close(), this.#sandboxes.close(), this.#compiler.close(), this.#egress.close()]);
   }
 
-  async #run(task: Task, execution: Execution): Promise<{ result: EngineResult; engine?: EngineName }> {
-    const { tenant, spec, inputs, credentials } = task;
-    const compilation = await this.#compile(task, execution.stop);
+  async #inEngine(run: LoadedRun, host: HostedRun): Promise<{ result: EngineResult; engine?: EngineName }> {
+    const { tenant, spec, inputs, credentials } = run;
+    const compilation = await this.#compile(run, host.stop);
     if ("code" in compilation) return { result: ended(compilation) };
 
     const engine = compilation.engine === "isolate" ? "isolate" : this.#sandboxes.provider;
@@ -84,7 +76,7 @@ export class Executor {
 
     const { profile, timeoutMs, language, packages } = spec;
     const env = profile === "agent" ? "{}" : JSON.stringify(credentials.env);
-    const job = {
+    const compiled = {
       tenant,
       profile,
       timeoutMs,
@@ -95,16 +87,16 @@ export class Executor {
       bindings: JSON.stringify(program.bindings),
     };
     const result = await (engine === "isolate"
-      ? this.#isolates.run(job, execution)
+      ? this.#isolates.run(compiled, host)
       : this.#sandboxes.run(
-          { ...job, language, packages, runtime: program.runtime, executor: spec.executor !== undefined },
-          execution,
+          { ...compiled, language, packages, runtime: program.runtime, sim: spec.sim !== undefined },
+          host,
         ));
     const locate = language === "python" ? locatePythonError : locateError;
     return { result: result.error ? { ...result, error: locate(spec, program, result.error) } : result, engine };
   }
 
-  async #compile({ spec, credentials }: Task, stop: Stop): Promise<Compilation | RunError> {
+  async #compile({ spec, credentials }: LoadedRun, stop: Stop): Promise<Compilation | RunError> {
     const { timeoutMs } = spec;
     let signal: AbortSignal | undefined;
     try {

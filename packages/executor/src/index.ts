@@ -1,2 +1,2 @@
-export type { ExecutionHooks } from "./execution.ts";
+export type { RunHooks } from "./hosted-run.ts";
 export { Executor, type ExecutorObserver } from "./executor.ts";

@@ -1,7 +1,8 @@
 import { type Egress, EgressPolicy } from "@fnq/egress";
-import type { Settings } from "@fnq/protocol";
-import { ended, type EngineResult, StartError } from "@fnq/protocol/plain";
-import type { ProviderName, SandboxEngine, SandboxHost, SandboxJob, SandboxObserver } from "@fnq/sandbox";
+import { ended, type EngineResult } from "@fnq/engine";
+import type { ProviderName, SandboxEngine, SandboxHost, CompiledSandboxRun, SandboxObserver } from "@fnq/sandbox";
+import type { Settings } from "@fnq/settings";
+import { StartError } from "@fnq/settings/start-error";
 
 const NO_KEY = "E2B_ENABLED is set, but E2B_API_KEY is not.";
 
@@ -36,10 +37,10 @@ export class Sandboxes {
     if (this.#lacksKey) throw new StartError(`Bad setting E2B_API_KEY: ${NO_KEY}`);
   }
 
-  async run(job: SandboxJob, host: SandboxHost): Promise<EngineResult> {
+  async run(compiled: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult> {
     const { provider } = this;
     if (!provider) {
-      const what = job.language === "python" ? "Python" : "JavaScript that uses import or require";
+      const what = compiled.language === "python" ? "Python" : "JavaScript that uses import or require";
       const remedy = "The operator can set E2B_ENABLED, or LOCAL_SANDBOX_ENABLED.";
       return ended({ code: "sandbox_disabled", message: `${what} runs in a sandbox, and none is on. ${remedy}` });
     }
@@ -48,7 +49,7 @@ export class Sandboxes {
     this.#engine ??= import("@fnq/sandbox").then(({ SandboxEngine }) =>
       SandboxEngine.load(provider, this.#settings, this.#egress, this.#observer),
     );
-    return (await this.#engine).run(job, host);
+    return (await this.#engine).run(compiled, host);
   }
 
   async settled(): Promise<void> {

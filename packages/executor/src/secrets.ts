@@ -1,4 +1,4 @@
-import type { Credentials } from "@fnq/protocol/plain";
+import type { Credentials } from "@fnq/engine";
 
 export const MASK = "***";
 /** Shorter values are too likely to be ordinary text. It is also the length that secrets are indexed by. */

@@ -1,6 +1,6 @@
 // Programs that look for a sign that their context is frozen, or that they run as strict code.
 import vm from "node:vm";
-import { REUSABLE_GLOBALS } from "@fnq/protocol/plain";
+import { REUSABLE_GLOBALS } from "@fnq/engine";
 import * as fc from "fast-check";
 
 const PREAMBLE = `const seen = [], o = {}, a = [1], k = "__proto__", own = "call" + "er", g = function () {};

@@ -3,15 +3,19 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
-import { readRunRequest, readSettings, type Run, runJson, type RunRequest, Stop } from "@fnq/protocol";
+import { Stop } from "@fnq/engine";
+import { type Run, runJson } from "@fnq/protocol";
+import type { RunRequest } from "@fnq/protocol/schema";
+import { readRunRequest } from "@fnq/requests";
+import { readSettings } from "@fnq/settings";
 import { afterAll, expect } from "vitest";
-import { type ExecutionHooks, Executor, type ExecutorObserver } from "../src/index.ts";
+import { type RunHooks, Executor, type ExecutorObserver } from "../src/index.ts";
 
 export type Request = Omit<RunRequest, "code"> & { code: string };
 
 export interface Harness {
   executor: Executor;
-  run(request: Request, hooks?: Partial<ExecutionHooks>): Promise<Run>;
+  run(request: Request, hooks?: Partial<RunHooks>): Promise<Run>;
   /** The result of a run that must succeed. */
   result(request: Request): Promise<unknown>;
 }

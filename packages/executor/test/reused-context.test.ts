@@ -1,7 +1,7 @@
 // A run must come out the same whether or not it was tried in a reused context.
 import { readFileSync } from "node:fs";
 import vm from "node:vm";
-import { distFile } from "@fnq/protocol/dist-file";
+import { distFile } from "@fnq/assets";
 import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { builtInCalls, pokingPrograms } from "./generated-programs.ts";

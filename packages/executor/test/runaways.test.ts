@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import type { ServerResponse } from "node:http";
-import { type Run, Stop } from "@fnq/protocol";
+import { Stop } from "@fnq/engine";
+import type { Run } from "@fnq/protocol";
 import { describe, expect, onTestFinished, test } from "vitest";
-import type { ExecutionHooks } from "../src/index.ts";
+import type { RunHooks } from "../src/index.ts";
 import {
   containing,
   expectRun,
@@ -30,12 +31,9 @@ function runners(): number[] {
 interface Worker extends Harness {
   ends: EventEmitter<{ end: [cause: string] }>;
   /** Resolves once the run has logged. */
-  begin(request: Request, hooks?: Partial<ExecutionHooks>): Promise<{ finished: Promise<Run> }>;
+  begin(request: Request, hooks?: Partial<RunHooks>): Promise<{ finished: Promise<Run> }>;
   /** A run that has called out, and finishes when it is released. */
-  caller(
-    request?: Partial<Request>,
-    hooks?: Partial<ExecutionHooks>,
-  ): Promise<{ finished: Promise<Run>; release(): void }>;
+  caller(request?: Partial<Request>, hooks?: Partial<RunHooks>): Promise<{ finished: Promise<Run>; release(): void }>;
 }
 
 /** One runner process at first, so that all runs are neighbours. */

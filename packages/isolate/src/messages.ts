@@ -1,6 +1,7 @@
+import type { CompiledRun, EngineResult, GuestLimits } from "@fnq/engine";
 // What a worker and its runner processes send each other, in batches, over Node's IPC channel.
 import type { HostError, Reply } from "@fnq/guest/channel";
-import type { EngineJob, EngineResult, GuestLimits, RunError } from "@fnq/protocol/plain";
+import type { RunError } from "@fnq/protocol";
 
 export interface RunnerConfig {
   limits: GuestLimits;
@@ -11,7 +12,7 @@ export interface RunnerConfig {
 export const HEARTBEAT_MS = 250;
 
 export type ToRunner =
-  | { type: "run"; id: number; job: EngineJob }
+  | { type: "run"; id: number; job: CompiledRun }
   | { type: "stop"; id: number; error: RunError }
   | { type: "reply"; id: number; requestId: number; reply: Reply };
 

@@ -1,6 +1,5 @@
-export * from "./json-text.ts";
-export * from "./plain.ts";
-export { type Parts, readBody } from "./read-body.ts";
-export * from "./read-request.ts";
-export * from "./request-schema.ts";
-export * from "./settings.ts";
+export * from "./check.ts";
+export * from "./profiles.ts";
+export * from "./refusal.ts";
+export * from "./run.ts";
+export * from "./sizes.ts";

@@ -1,4 +1,4 @@
-import { StartError } from "@fnq/protocol";
+import { StartError } from "@fnq/settings/start-error";
 import { Redis, type RedisOptions } from "ioredis";
 
 /** A `redis://` or `rediss://` URL, or a Unix socket. */

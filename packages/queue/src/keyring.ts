@@ -1,5 +1,6 @@
 import { createCipheriv, createDecipheriv, createSecretKey, hkdfSync, type KeyObject, randomBytes } from "node:crypto";
-import { type Credentials, parseJson } from "@fnq/protocol";
+import type { Credentials } from "@fnq/engine";
+import { parseJson } from "@fnq/json";
 import { LRUCache } from "lru-cache";
 import { VERSION } from "./record.ts";
 

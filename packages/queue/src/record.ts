@@ -1,13 +1,6 @@
+import { workerLostError } from "@fnq/engine";
 // What is stored about a run, beside the fields that only the scripts use (see lua/lib/run.lua).
-import {
-  type Outcome,
-  type Profile,
-  type RunError,
-  type RunEvent,
-  runJson,
-  type RunStatus,
-  workerLostError,
-} from "@fnq/protocol";
+import { type Outcome, type Profile, type RunError, type RunEvent, runJson, type RunStatus } from "@fnq/protocol";
 
 /** The version of every record and job that this release writes. */
 export const VERSION = "1";

@@ -1,6 +1,7 @@
 // Random sequences of everything that can happen to runs, against the real scripts. Clocks are not waited
 // for: a step that makes time pass moves the stored times back.
-import { readBatchRequest, readRunRequest, readSettings } from "@fnq/protocol";
+import { readBatchRequest, readRunRequest } from "@fnq/requests";
+import { readSettings } from "@fnq/settings";
 import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { TEST_KEY } from "../../../test/harness/fnq.ts";
@@ -49,11 +50,11 @@ class World {
       params: paramsOf(isLarge),
       ...(n % 2 && { workflow: { id: "w" }, name: "step" }),
     };
-    const submission =
+    const parsed =
       n % 7 < 2
         ? readBatchRequest(JSON.stringify({ ...body, items: [{}, { params: paramsOf(hasLargeItem) }, {}] }), settings)
         : readRunRequest(JSON.stringify(body), settings);
-    const ids = (await producer.enqueue(submission, { caller: "" })).map((run) => JSON.parse(run).id);
+    const ids = (await producer.enqueue(parsed, { caller: "" })).map((run) => JSON.parse(run).id);
     this.ids.push(...ids);
     if (isLarge) this.large.push(...ids.map((id) => [id, id.slice(0, 36)]));
     if (hasLargeItem) this.large.push([ids[1], ids[1]]);

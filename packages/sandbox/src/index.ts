@@ -1,2 +1,2 @@
 export type { E2bErrorKind, ProviderName, SandboxObserver } from "./options.ts";
-export { SandboxEngine, type SandboxHost, type SandboxJob } from "./sandbox-engine.ts";
+export { SandboxEngine, type SandboxHost, type CompiledSandboxRun } from "./sandbox-engine.ts";

@@ -1,5 +1,5 @@
-import type { Settings } from "@fnq/protocol";
-import type { EngineName, Language, RunError } from "@fnq/protocol/plain";
+import type { EngineName, Language, RunError } from "@fnq/protocol";
+import type { Settings } from "@fnq/settings";
 
 export type SandboxSettings = Settings;
 export type ProviderName = Exclude<EngineName, "isolate">;

@@ -1,12 +1,6 @@
 import type { Egress } from "@fnq/egress";
-import {
-  ended,
-  type EngineJob,
-  type EngineResult,
-  type Language,
-  type RunHost,
-  workerLostError,
-} from "@fnq/protocol/plain";
+import { ended, type CompiledRun, type EngineResult, type RunHost, workerLostError } from "@fnq/engine";
+import type { Language } from "@fnq/protocol";
 import {
   type ProviderName,
   SandboxFailure,
@@ -19,13 +13,13 @@ import { type Lease, SessionPool } from "./session-pool.ts";
 
 const MAX_LOSSES = 3;
 
-export interface SandboxJob extends EngineJob {
+export interface CompiledSandboxRun extends CompiledRun {
   language: Language;
   packages: string[];
   /** The global through which a Python program reads its bindings. */
   runtime?: string;
   /** Gives Python what existing executors do: `json`, and `__sim_result__` when it returns nothing. */
-  executor: boolean;
+  sim: boolean;
 }
 
 export interface SandboxHost extends RunHost {
@@ -60,7 +54,7 @@ export class SandboxEngine {
     this.#pool = new SessionPool(provider, settings, observer);
   }
 
-  async run(job: SandboxJob, host: SandboxHost): Promise<EngineResult> {
+  async run(job: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult> {
     const tooLong = this.#provider.whyTooLong?.(job.timeoutMs);
     if (tooLong) return ended({ code: "sandbox_unavailable", message: tooLong });
     try {
@@ -87,7 +81,7 @@ export class SandboxEngine {
     return this.#pool.close();
   }
 
-  async #attempt(job: SandboxJob, host: SandboxHost): Promise<EngineResult | "not started" | "lost"> {
+  async #attempt(job: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult | "not started" | "lost"> {
     const { tenant, language, timeoutMs } = job;
     const { stop } = host;
     if (stop.reason) return "not started";
@@ -128,9 +122,9 @@ export class SandboxEngine {
     );
   }
 
-  #parts({ source, runtime, executor, bindings, env, inputs }: SandboxJob): string[] {
+  #parts({ source, runtime, sim, bindings, env, inputs }: CompiledSandboxRun): string[] {
     const { MAX_STDOUT_CHARS: stdoutChars, MAX_RESULT_BYTES: resultBytes, MAX_JSON_DEPTH: jsonDepth } = this.#settings;
-    const rest = JSON.stringify({ source, runtime, executor, limits: { stdoutChars, resultBytes, jsonDepth } });
+    const rest = JSON.stringify({ source, runtime, executor: sim, limits: { stdoutChars, resultBytes, jsonDepth } });
     return [`{"bindings":${bindings},"env":${env},${rest.slice(1)}`, ...inputs.map(String)];
   }
 }

@@ -1,4 +1,4 @@
-import type { Stop } from "@fnq/protocol/plain";
+import type { Stop } from "@fnq/engine";
 import { type PackageSet, SandboxFailure, type SandboxObserver, type SandboxSettings, unavailable } from "./options.ts";
 import type { Provider, Sandbox } from "./provider.ts";
 

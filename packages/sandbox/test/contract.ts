@@ -1,5 +1,7 @@
+import { Stop } from "@fnq/engine";
 // What every provider must do. Nothing here needs the network, so it can also be run against E2B's cloud.
-import { readRunRequest, readSettings, Stop } from "@fnq/protocol";
+import { readRunRequest } from "@fnq/requests";
+import { readSettings } from "@fnq/settings";
 import { describe, expect, test } from "vitest";
 import { begin, containing, type Environment, expectRun, failsWith, python, SLEEPER, useHarness } from "./harness.ts";
 import { JAVASCRIPT_CASES, PYTHON_CASES } from "./language-cases.ts";
@@ -30,7 +32,7 @@ export function describeContract(engine: "local" | "e2b", environment: Environme
     const code = "__sim_result__ = [params, extra, json.dumps(1)]";
     const execute = (executorOptions?: object) =>
       executor.execute(
-        { tenant: "", spec: { ...spec, code, executor: executorOptions }, inputs, credentials },
+        { tenant: "", spec: { ...spec, code, sim: executorOptions }, inputs, credentials },
         { stop: new Stop() },
       );
     expect((await execute({})).result).toBe('[{"a":1,"b":18446744073709551617},[3],"1"]');

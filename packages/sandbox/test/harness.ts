@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Stop } from "@fnq/protocol";
+import { Stop } from "@fnq/engine";
 import { afterAll, onTestFinished } from "vitest";
 import type { ExecutorObserver } from "../../executor/src/index.ts";
 import { type Harness, type Request, startHarness } from "../../executor/test/harness.ts";

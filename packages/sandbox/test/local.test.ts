@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { chmod, cp, mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import type { ServerResponse } from "node:http";
 import { join } from "node:path";
-import { Stop } from "@fnq/protocol";
+import { Stop } from "@fnq/engine";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { findToolchain } from "../src/local/toolchain.ts";
 import {

@@ -1,4 +1,4 @@
-import { Stop } from "@fnq/protocol";
+import { Stop } from "@fnq/engine";
 import { describe, expect, test, vi } from "vitest";
 import { begin, containing, expectRun, failsWith, LOCAL, python, SLEEPER, testHarness } from "./harness.ts";
 

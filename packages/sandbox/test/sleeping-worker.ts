@@ -1,5 +1,7 @@
+import { Stop } from "@fnq/engine";
 // Starts a Python run that sleeps, and prints a line once it has.
-import { readRunRequest, readSettings, Stop } from "@fnq/protocol";
+import { readRunRequest } from "@fnq/requests";
+import { readSettings } from "@fnq/settings";
 import { Executor } from "../../executor/src/index.ts";
 
 const settings = readSettings({ LOCAL_SANDBOX_ENABLED: "true", EGRESS_ALLOWLIST: "" });

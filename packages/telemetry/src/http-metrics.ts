@@ -1,4 +1,4 @@
-import type { Registry } from "./registry.ts";
+import type { MetricsRegistry } from "./registry.ts";
 import type { Durations, Family, Tally } from "./series.ts";
 
 /** Prometheus cannot see a series rise from nothing, so the statuses that alerts look for start at zero. */
@@ -16,7 +16,7 @@ export class HttpMetrics {
   readonly #durations: Family<Durations>;
   readonly #routes = new Map<string, RouteSeries>();
 
-  constructor(registry: Registry) {
+  constructor(registry: MetricsRegistry) {
     this.#requests = registry.counter("fnq_http_requests_total", "Requests that the API has answered.");
     this.#durations = registry.histogram("fnq_http_request_duration_seconds", "The time to answer, waiting included.");
     this.declare(NO_ROUTE);

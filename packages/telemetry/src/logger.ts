@@ -1,4 +1,4 @@
-import type { Settings } from "@fnq/protocol";
+import type { Settings } from "@fnq/settings";
 import { type Logger, pino } from "pino";
 
 /** pino would add an error's other fields too, and those of a Redis error hold the command: code, inputs and results. */

@@ -1,16 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { failure, type Settings } from "@fnq/protocol";
+import { failure } from "@fnq/protocol";
 import type { Producer, QueueObserver } from "@fnq/queue";
+import type { Settings } from "@fnq/settings";
 import type { Logger } from "pino";
-import type { Registry } from "./registry.ts";
+import type { MetricsRegistry } from "./registry.ts";
 import type { RunTelemetry } from "./run-telemetry.ts";
 import type { Tally } from "./series.ts";
 
 /** A scrape matters most when Redis hangs, so it waits for Redis no longer than this. */
-const PATIENCE_MS = 2000;
+const SCRAPE_TIMEOUT_MS = 2000;
 
 /** Returns a maker of observers: one for each of the process's holds on the queue. */
-export function observeQueue(registry: Registry, logger: Logger, runs: RunTelemetry): (role: string) => QueueObserver {
+export function observeQueue(
+  registry: MetricsRegistry,
+  logger: Logger,
+  runs: RunTelemetry,
+): (role: string) => QueueObserver {
   const connections = registry.gauge("fnq_redis_connected", "1 while the role is connected to Redis, and otherwise 0.");
   const losses = registry.counter("fnq_redis_disconnects_total", "Times that the connection to Redis was lost.");
   const errors = registry.counter("fnq_queue_errors_total", "Queue operations that failed while Redis was connected.");
@@ -42,7 +47,7 @@ async function readFigures(producer: Producer) {
 type Figures = Awaited<ReturnType<typeof readFigures>>;
 
 /** Has each scrape read the state of the whole queue. While that cannot be read it is left out, as zero would be a lie. */
-export function reportQueueFigures(registry: Registry, producer: Producer, settings: Settings): void {
+export function reportQueueFigures(registry: MetricsRegistry, producer: Producer, settings: Settings): void {
   const gauge = (name: `fnq_${string}`, help: string): Tally => registry.gauge(name, help).series();
   const runs = registry.gauge("fnq_queue_runs", "Unfinished runs in the whole queue.");
   const readings: [Tally, (figures: Figures) => number][] = [
@@ -60,8 +65,8 @@ export function reportQueueFigures(registry: Registry, producer: Producer, setti
   gauge("fnq_queue_limit_bytes", "MAX_QUEUED_BYTES.").value = settings.MAX_QUEUED_BYTES;
 
   registry.beforeScrape(async () => {
-    const outOfPatience = sleep(PATIENCE_MS, undefined, { ref: false });
-    const figures = await Promise.race([readFigures(producer).catch(() => undefined), outOfPatience]);
+    const timedOut = sleep(SCRAPE_TIMEOUT_MS, undefined, { ref: false });
+    const figures = await Promise.race([readFigures(producer).catch(() => undefined), timedOut]);
     for (const [series, read] of readings) series.value = figures ? read(figures) : NaN;
   });
 }

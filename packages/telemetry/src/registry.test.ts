@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { Registry } from "./registry.ts";
+import { MetricsRegistry } from "./registry.ts";
 
 test("a histogram takes milliseconds, and shows cumulative buckets of seconds with inclusive bounds", async () => {
-  const registry = new Registry();
+  const registry = new MetricsRegistry();
   const series = registry.histogram("fnq_test_seconds", "Test.").series({ kind: "a" });
   for (const ms of [-0.01, 1, 1.5, 1e7]) series.observe(ms);
 
@@ -21,7 +21,7 @@ test("a histogram takes milliseconds, and shows cumulative buckets of seconds wi
 });
 
 test("the same labels give the same series", async () => {
-  const registry = new Registry();
+  const registry = new MetricsRegistry();
   const counter = registry.counter("fnq_test_total", "Test.");
   counter.series({ kind: "a" }).value++;
   counter.series({ kind: "a" }).value++;
@@ -31,7 +31,7 @@ test("the same labels give the same series", async () => {
 });
 
 test("a gauge is refreshed for each scrape, and left out while it is unknown", async () => {
-  const registry = new Registry();
+  const registry = new MetricsRegistry();
   const gauge = registry.gauge("fnq_test", "Test.").series();
   const readings = [7, NaN];
   registry.beforeScrape(async () => void (gauge.value = await Promise.resolve(readings.shift() ?? 0)));

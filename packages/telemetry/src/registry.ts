@@ -8,7 +8,7 @@ export const METRICS_CONTENT_TYPE: string = prometheus.Registry.PROMETHEUS_CONTE
 const MISNAMED = ["nodejs_active_handles_total", "nodejs_active_requests_total", "nodejs_active_resources_total"];
 
 /** The metrics of one process. */
-export class Registry {
+export class MetricsRegistry {
   readonly #registry = new prometheus.Registry();
   readonly #refreshers: (() => void | Promise<void>)[] = [];
 

@@ -2,7 +2,7 @@ import { ENGINES, ERROR_CODES, failure, finalStatus, type Outcome, PROFILES } fr
 import { givenNames, type Incident } from "@fnq/queue";
 import type { Logger } from "pino";
 import { FAULTS } from "./faults.ts";
-import type { Registry } from "./registry.ts";
+import type { MetricsRegistry } from "./registry.ts";
 import { tabulate } from "./series.ts";
 
 /** The engine of a run that never reached one, and the code and fault of a run that succeeded. */
@@ -15,7 +15,7 @@ export function runFields({ id, tenant, head }: RunIdentity): object {
   return { run: id, ...givenNames(tenant, head.workflow), profile: head.profile, traceparent: head.traceparent };
 }
 
-function declare(registry: Registry) {
+function declare(registry: MetricsRegistry) {
   const runs = registry.counter("fnq_runs_total", "Runs that have reached a final state.");
   const repeats = registry.counter(
     "fnq_run_repeats_total",
@@ -39,7 +39,7 @@ export class RunTelemetry {
   readonly #logsEveryRun: boolean;
   readonly #series: ReturnType<typeof declare>;
 
-  constructor(registry: Registry, logger: Logger) {
+  constructor(registry: MetricsRegistry, logger: Logger) {
     this.#logger = logger;
     this.#logsEveryRun = logger.isLevelEnabled("debug");
     this.#series = declare(registry);

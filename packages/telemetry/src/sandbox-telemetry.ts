@@ -1,6 +1,6 @@
 import type { E2bErrorKind, ProviderName, SandboxObserver } from "@fnq/sandbox";
 import type { Logger } from "pino";
-import type { Registry } from "./registry.ts";
+import type { MetricsRegistry } from "./registry.ts";
 import { type Tally, tabulate } from "./series.ts";
 
 const PROVIDERS = ["e2b", "local"] as const;
@@ -8,7 +8,7 @@ const E2B_ERRORS = ["rate_limit", "authentication", "sandbox_gone", "unreachable
 
 /** Counts and logs what happens to a worker's sandboxes. `starts` is shared with the isolates. */
 export function observeSandboxes(
-  registry: Registry,
+  registry: MetricsRegistry,
   logger: Logger,
   starts: Record<ProviderName, Record<"warm" | "cold", Tally>>,
 ): Required<SandboxObserver> {

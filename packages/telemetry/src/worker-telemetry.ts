@@ -1,7 +1,7 @@
 import type { ExecutorObserver } from "@fnq/executor";
 import { ENGINES, type Outcome, PROFILES } from "@fnq/protocol";
 import type { Logger } from "pino";
-import type { Registry } from "./registry.ts";
+import type { MetricsRegistry } from "./registry.ts";
 import { runFields, type RunIdentity, type RunTelemetry } from "./run-telemetry.ts";
 import { observeSandboxes } from "./sandbox-telemetry.ts";
 import { tabulate } from "./series.ts";
@@ -16,7 +16,7 @@ export interface WorkerFigures {
   slotsInUse: number;
 }
 
-function declare(registry: Registry) {
+function declare(registry: MetricsRegistry) {
   const waits = registry.histogram("fnq_run_queue_wait_seconds", "How long the runs that a worker ended had waited.");
   const durations = registry.histogram("fnq_run_duration_seconds", "How long runs took in their engine.");
   const cpu = registry.counter("fnq_run_cpu_seconds_total", "CPU time that functions have used.");
@@ -43,7 +43,7 @@ export class WorkerTelemetry {
   readonly #runs: RunTelemetry;
   readonly #series: ReturnType<typeof declare>;
 
-  constructor(registry: Registry, logger: Logger, runs: RunTelemetry, figures: () => WorkerFigures) {
+  constructor(registry: MetricsRegistry, logger: Logger, runs: RunTelemetry, figures: () => WorkerFigures) {
     const series = declare(registry);
     this.#logger = logger;
     this.#runs = runs;

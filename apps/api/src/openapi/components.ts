@@ -1,6 +1,7 @@
-import { batchRequestSchema, REFUSAL_STATUS, type RefusalCode, runRequestSchema } from "@fnq/protocol";
+import { REFUSAL_STATUS, type RefusalCode } from "@fnq/protocol";
+import { batchRequestSchema, runRequestSchema } from "@fnq/protocol/schema";
 import { z } from "zod";
-import { executeRequestSchema } from "../executors/execute-schema.ts";
+import { executeRequestSchema } from "../sim/execute-schema.ts";
 import * as answers from "./answer-schemas.ts";
 
 const SCHEMAS = {

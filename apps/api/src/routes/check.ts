@@ -1,5 +1,6 @@
-import { type CheckResult, readRunRequest, Refusal } from "@fnq/protocol";
 import { checkResult, sourceToCheck } from "@fnq/compiler";
+import { type CheckResult, Refusal } from "@fnq/protocol";
+import { readRunRequest } from "@fnq/requests";
 import type { FastifyInstance } from "fastify";
 import { bodyOf } from "../request-parts.ts";
 import type { Services } from "../services.ts";

@@ -1,6 +1,6 @@
 import { hash, randomBytes } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import { distFile } from "@fnq/protocol/dist-file";
+import { distFile } from "@fnq/assets";
 import type { FastifyInstance } from "fastify";
 
 const ASSET_TYPES = {

@@ -1,5 +1,5 @@
 import { Refusal } from "@fnq/protocol";
-import { HttpMetrics, METRICS_CONTENT_TYPE, type Registry } from "@fnq/telemetry";
+import { HttpMetrics, METRICS_CONTENT_TYPE, type MetricsRegistry } from "@fnq/telemetry";
 import type { FastifyInstance } from "fastify";
 
 export interface Probes {
@@ -16,12 +16,12 @@ export function serveProbes(app: FastifyInstance, probes: Probes): void {
   });
 }
 
-export function serveMetrics(app: FastifyInstance, registry: Registry): void {
+export function serveMetrics(app: FastifyInstance, registry: MetricsRegistry): void {
   app.get("/metrics", async (_, reply) => reply.type(METRICS_CONTENT_TYPE).send(await registry.scrape()));
 }
 
 /** Counts the answers of the routes that are added after this, and the requests that match none. */
-export function countRequests(app: FastifyInstance, registry: Registry): void {
+export function countRequests(app: FastifyInstance, registry: MetricsRegistry): void {
   const metrics = new HttpMetrics(registry);
   app.addHook("onRoute", ({ url }) => metrics.declare(url));
   app.addHook("onResponse", (request, reply, done) => {

@@ -1,4 +1,6 @@
-import { identifier, readBatchRequest, readRunRequest, Refusal, type Submission } from "@fnq/protocol";
+import { Refusal } from "@fnq/protocol";
+import { identifier } from "@fnq/protocol/schema";
+import { readBatchRequest, readRunRequest, type ParsedRequest } from "@fnq/requests";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { sendJson } from "../http-server.ts";
 import { bodyOf, originOf, queryOf, waitMs } from "../request-parts.ts";
@@ -21,11 +23,11 @@ export function serveRuns(app: FastifyInstance, { settings, producer, open }: Se
   async function submit(
     request: FastifyRequest,
     reply: FastifyReply,
-    submission: Submission,
+    parsed: ParsedRequest,
   ): Promise<[status: number, runs: string[]]> {
     const limitMs = waitMs(request, Infinity);
-    if (limitMs === 0) return [202, await producer.enqueue(submission, originOf(request))];
-    const { wait } = await producer.submit(submission, originOf(request));
+    if (limitMs === 0) return [202, await producer.enqueue(parsed, originOf(request))];
+    const { wait } = await producer.submit(parsed, originOf(request));
     const { runs, finished } = await open.hold(reply, wait, limitMs);
     return [finished ? 200 : 202, runs];
   }

@@ -1,4 +1,4 @@
-import { type Language, LANGUAGES, type Profile, PROFILES } from "@fnq/protocol/plain";
+import { type Language, LANGUAGES, type Profile, PROFILES } from "@fnq/protocol";
 import { type Command, InvalidArgumentError, Option } from "commander";
 
 /** What `fnq run` and `fnq check` take. */

@@ -1,6 +1,7 @@
 import type { RunRequest } from "@fnq/client";
+import type { Stop } from "@fnq/engine";
 import { spawnRunner } from "@fnq/isolate/spawn-runner";
-import type { CheckResult, Run, Stop } from "@fnq/protocol/plain";
+import type { CheckResult, Run } from "@fnq/protocol";
 import type { FunctionOptions } from "./options.ts";
 
 /** Gets what a run shows while it is going. */

@@ -1,6 +1,6 @@
 // What the commands print. Only results go to stdout.
 import { styleText } from "node:util";
-import type { RunError } from "@fnq/protocol/plain";
+import type { RunError } from "@fnq/protocol";
 
 /** How much of a long line is shown on each side of the caret. */
 const MARGIN = 60;

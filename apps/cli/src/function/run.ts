@@ -1,4 +1,4 @@
-import { Stop } from "@fnq/protocol/plain";
+import { Stop } from "@fnq/engine";
 import { EXIT } from "../usage.ts";
 import type { FunctionOptions } from "./options.ts";
 import { placeFor, type Watcher } from "./place.ts";

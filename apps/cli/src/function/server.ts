@@ -1,5 +1,6 @@
 import { ConnectionError, Fnq, RefusedError, type RunRequest } from "@fnq/client";
-import type { CheckResult, Run, Stop } from "@fnq/protocol/plain";
+import type { Stop } from "@fnq/engine";
+import type { CheckResult, Run } from "@fnq/protocol";
 import { UsageError } from "../usage.ts";
 import { parseExactly } from "./exact-json.ts";
 import type { Place, Watcher } from "./place.ts";

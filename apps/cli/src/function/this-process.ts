@@ -1,18 +1,12 @@
 import type { ChildProcess } from "node:child_process";
 import type { RunRequest } from "@fnq/client";
 import { checkResult, compile, sourceToCheck } from "@fnq/compiler";
+import type { Stop } from "@fnq/engine";
 import { Executor } from "@fnq/executor";
-import {
-  type CheckResult,
-  readRunRequest,
-  readSettings,
-  Refusal,
-  type Run,
-  type RunEvent,
-  runJson,
-  StartError,
-  type Stop,
-} from "@fnq/protocol";
+import { type CheckResult, Refusal, type Run, type RunEvent, runJson } from "@fnq/protocol";
+import { readRunRequest } from "@fnq/requests";
+import { readSettings } from "@fnq/settings";
+import { StartError } from "@fnq/settings/start-error";
 import { UsageError } from "../usage.ts";
 import { parseExactly } from "./exact-json.ts";
 import type { Place, Watcher } from "./place.ts";
@@ -55,8 +49,8 @@ export class ThisProcess implements Place {
     };
     const beforeRepeat = async (): Promise<boolean> => Boolean(attempts++);
     try {
-      const task = { tenant: "", spec, inputs: [input], credentials };
-      const outcome = await executor.execute(task, { stop, emit, beforeRepeat });
+      const run = { tenant: "", spec, inputs: [input], credentials };
+      const outcome = await executor.execute(run, { stop, emit, beforeRepeat });
       emit({ type: "log", offset: 0, text: outcome.stdout });
       await Promise.race([executor.settled(), new Promise((resolve) => stop.listen(resolve))]);
       return parseExactly(runJson({ id: "local", timeoutMs: spec.timeoutMs, attempts, queuedMs: 0 }, outcome)) as Run;

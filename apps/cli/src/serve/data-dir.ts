@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { readSettings, StartError } from "@fnq/protocol";
+import { readSettings } from "@fnq/settings";
+import { StartError } from "@fnq/settings/start-error";
 
 function inDataDir<Result>(work: () => Result): Result {
   try {

@@ -1,4 +1,5 @@
-import { readSettings, StartError } from "@fnq/protocol";
+import { readSettings } from "@fnq/settings";
+import { StartError } from "@fnq/settings/start-error";
 import { createLogger } from "@fnq/telemetry";
 import { type Role, Service } from "./service.ts";
 import { tuneV8 } from "./tune-v8.ts";

@@ -2,12 +2,14 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Api, HttpServer, type Probes, serveMetrics, serveProbes } from "@fnq/api";
-import { type Settings, StartError } from "@fnq/protocol";
-import { Keyring, PrivateRedis, type StoreOptions } from "@fnq/queue";
-import { observeQueue, Registry, RunTelemetry } from "@fnq/telemetry";
+import { Keyring, type StoreOptions } from "@fnq/queue";
+import type { Settings } from "@fnq/settings";
+import { StartError } from "@fnq/settings/start-error";
+import { observeQueue, MetricsRegistry, RunTelemetry } from "@fnq/telemetry";
 import { Worker } from "@fnq/worker";
 import type { Logger } from "pino";
 import { keptEncryptionKey, openDataDir } from "./data-dir.ts";
+import { PrivateRedis } from "./private-redis.ts";
 
 export type Role = "dev" | "api" | "worker";
 
@@ -17,7 +19,7 @@ const newWorkerId = (): string => `${hostname().replace(/[^\w.-]/g, "-")}-${rand
 export class Service implements Probes {
   readonly #settings: Settings;
   readonly #logger: Logger;
-  readonly #registry = new Registry().includeProcess();
+  readonly #registry = new MetricsRegistry().includeProcess();
   readonly #redis: PrivateRedis | undefined;
   readonly #api: Api | undefined;
   readonly #worker: Worker | undefined;

@@ -7,7 +7,7 @@ import { setDiagnostics } from "@codemirror/lint";
 import { Compartment, EditorState, type Extension } from "@codemirror/state";
 import { EditorView, highlightActiveLineGutter, keymap, lineNumbers } from "@codemirror/view";
 import type { RunRequest } from "@fnq/client";
-import type { CheckResult, Language } from "@fnq/protocol/plain";
+import type { CheckResult, Language } from "@fnq/protocol";
 import { common, editing, replaceText } from "./base.ts";
 import { failingLine, setFailingLine } from "./failing-line.ts";
 import { knownReferences } from "./known-references.ts";

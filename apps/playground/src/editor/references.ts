@@ -7,7 +7,7 @@ import {
   pickedCompletion,
 } from "@codemirror/autocomplete";
 import { EditorState, type Extension, Prec } from "@codemirror/state";
-import { blockKey } from "@fnq/protocol/plain";
+import { blockKey } from "@fnq/protocol";
 import type { KnownReferences } from "./known-references.ts";
 import { markMatches } from "./marks.ts";
 

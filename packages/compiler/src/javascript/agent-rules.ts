@@ -1,4 +1,4 @@
-import { AGENT_GLOBALS, BLOCKED_IN_AGENT, FROZEN_ADVICE } from "@fnq/protocol/plain";
+import { AGENT_GLOBALS, BLOCKED_IN_AGENT, FROZEN_ADVICE } from "@fnq/engine";
 import type { AnyNode, Identifier, MemberExpression, Node } from "acorn";
 import type { Problem } from "../compilation.ts";
 import type { Unit } from "./unit.ts";

@@ -1,4 +1,4 @@
-import type { Path } from "@fnq/protocol/plain";
+import type { Path } from "@fnq/engine";
 import { type Literal, type Node, parseExpressionAt, type TemplateLiteral } from "acorn";
 import type { Candidate, References } from "../references.ts";
 import type { Unit } from "./unit.ts";

@@ -1,4 +1,5 @@
-import { importNotAllowedMessage, isolateModule, type Profile } from "@fnq/protocol/plain";
+import { importNotAllowedMessage, isolateModule } from "@fnq/engine";
+import type { Profile } from "@fnq/protocol";
 import type { AnyNode, Identifier, ImportDeclaration, Literal, Node } from "acorn";
 import type { Unit } from "./unit.ts";
 

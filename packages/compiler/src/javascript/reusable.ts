@@ -1,7 +1,7 @@
 // A reused context is frozen, and runs code as strict. Anything that would go differently there throws,
 // and the run is then done again in a fresh context. This admits the code for which that is the whole
 // difference: it cannot swallow the error, and strictness cannot change its meaning silently.
-import { REUSABLE_GLOBALS } from "@fnq/protocol/plain";
+import { REUSABLE_GLOBALS } from "@fnq/engine";
 import { isInside } from "./parser.ts";
 import { guardSloppyCode } from "./sloppy-mode.ts";
 import type { Unit } from "./unit.ts";

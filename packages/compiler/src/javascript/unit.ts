@@ -1,4 +1,4 @@
-import type { Binding } from "@fnq/protocol/plain";
+import type { Binding } from "@fnq/engine";
 import type { Identifier, Node } from "acorn";
 import { analyze, type ScopeManager } from "eslint-scope";
 import type { Problem } from "../compilation.ts";

@@ -1,4 +1,5 @@
-import type { EngineResult, RunError } from "@fnq/protocol/plain";
+import type { EngineResult } from "@fnq/engine";
+import type { RunError } from "@fnq/protocol";
 import type { Program } from "../compilation.ts";
 import { Lines, withoutByteOrderMark } from "../lines.ts";
 import { originalOffset } from "../rewrite.ts";

@@ -1,4 +1,4 @@
-import type { Binding, Path } from "@fnq/protocol/plain";
+import type { Binding, Path } from "@fnq/engine";
 import type { Problem, Translation } from "../compilation.ts";
 import type { Candidate, References } from "../references.ts";
 import { Rewrite } from "../rewrite.ts";

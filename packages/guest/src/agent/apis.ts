@@ -1,4 +1,4 @@
-import type { ApiCall, ApiReply } from "@fnq/protocol/plain";
+import type { ApiCall, ApiReply } from "@fnq/engine";
 import { requestHost } from "../isolate/host.ts";
 import { isObject } from "../run/json.ts";
 import { URLSearchParams } from "../web/url.ts";

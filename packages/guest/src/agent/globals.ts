@@ -1,4 +1,4 @@
-import { AGENT_GLOBALS, BLOCKED_IN_AGENT } from "@fnq/protocol/plain";
+import { AGENT_GLOBALS, BLOCKED_IN_AGENT } from "@fnq/engine";
 import { chargeResizableBuffers } from "../isolate/ballast.ts";
 import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "../isolate/freeze.ts";
 import { defineGlobal } from "../isolate/globals.ts";

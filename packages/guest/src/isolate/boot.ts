@@ -1,6 +1,7 @@
 // The first script of every context. It is run for each run of most functions, so it does little:
 // everything else is behind `require`, which the bundler turns into a call that loads on first use.
-import { type GuestLimits, importNotAllowedMessage, isolateModule, type Profile } from "@fnq/protocol/plain";
+import { type GuestLimits, importNotAllowedMessage, isolateModule } from "@fnq/engine";
+import type { Profile } from "@fnq/protocol";
 import { type GuestEngine, GuestRun, type ProgramFactory } from "../run/guest-run.ts";
 import { Error, String } from "../run/primordials.ts";
 import type { Enter, HostMessage } from "./channel.ts";

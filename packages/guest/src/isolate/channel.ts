@@ -1,5 +1,6 @@
 // How the guest in an isolate and its runner talk. Only copies of plain data cross, in either direction.
-import type { GuestFailure, Profile } from "@fnq/protocol/plain";
+import type { GuestFailure } from "@fnq/engine";
+import type { Profile } from "@fnq/protocol";
 import type { ProgramFactory } from "../run/guest-run.ts";
 
 /** The global, lexical name through which a compiled script hands its program to the guest. */

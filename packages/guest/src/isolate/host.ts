@@ -1,6 +1,6 @@
+import type { GuestRun } from "../run/guest-run.ts";
 // The guest's end of the channel. Nothing here may become reachable from the author's code.
 import { apply, defineProperty, Error, Map, Promise } from "../run/primordials.ts";
-import type { GuestRun } from "../run/guest-run.ts";
 import type { Call, GuestMessage, HostError, Post, Reply } from "./channel.ts";
 
 /** What lasts for one run. A reused context gets a new one each time. */

@@ -1,4 +1,4 @@
-import { hasEscapedKey, parseJson, type Reviver } from "@fnq/protocol/plain";
+import { hasEscapedKey, parseJson, type Reviver } from "@fnq/json";
 import { parse as nativeParse } from "../run/primordials.ts";
 
 /** The author's `JSON.parse`. With V8's, the keys that one run has parsed could change those of the next. */

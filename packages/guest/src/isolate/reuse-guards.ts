@@ -1,4 +1,4 @@
-import type { ReuseGuards } from "@fnq/protocol/plain";
+import type { ReuseGuards } from "@fnq/engine";
 
 /** Guarding this many costs as much as a fresh context does. */
 const MOST_SLOPPY_FUNCTIONS = 1000;

@@ -1,6 +1,6 @@
 // A context for workflow and tool code that only computes. It must be impossible to tell from a fresh one,
 // so whatever would show that it is frozen, or has been used before, throws. The run is then done again.
-import { REUSABLE_GLOBALS } from "@fnq/protocol/plain";
+import { REUSABLE_GLOBALS } from "@fnq/engine";
 import { createConsole } from "../run/console.ts";
 import { onUnprintable } from "../run/format.ts";
 import type { GuestEngine } from "../run/guest-run.ts";

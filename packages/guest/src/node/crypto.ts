@@ -1,4 +1,4 @@
-import { HOST_OBJECTS, QUICK_FUNCTIONS, SLOW_FUNCTIONS, SUBTLE_FUNCTIONS } from "@fnq/protocol/plain";
+import { HOST_OBJECTS, QUICK_FUNCTIONS, SLOW_FUNCTIONS, SUBTLE_FUNCTIONS } from "@fnq/engine";
 import { type BufferSource, viewBytes } from "../isolate/bytes.ts";
 import { callHost, invokeCallback } from "../isolate/host.ts";
 import { asyncFunctions, quickFunctions, remoteClass, type RemoteFunction, slowFunctions } from "../isolate/remote.ts";

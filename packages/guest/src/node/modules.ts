@@ -1,4 +1,4 @@
-import { type ISOLATE_MODULES, QUICK_FUNCTIONS } from "@fnq/protocol/plain";
+import { type ISOLATE_MODULES, QUICK_FUNCTIONS } from "@fnq/engine";
 import { library } from "../isolate/library.ts";
 import { quickFunctions } from "../isolate/remote.ts";
 

@@ -1,4 +1,4 @@
-import { QUICK_FUNCTIONS, SLOW_FUNCTIONS } from "@fnq/protocol/plain";
+import { QUICK_FUNCTIONS, SLOW_FUNCTIONS } from "@fnq/engine";
 import { callHost } from "../isolate/host.ts";
 import { quickFunctions, slowFunctions } from "../isolate/remote.ts";
 

@@ -1,4 +1,4 @@
-import type { Binding, GuestFailure, GuestLimits, ProgramRuntime, ReuseGuards } from "@fnq/protocol/plain";
+import type { Binding, GuestFailure, GuestLimits, ProgramRuntime, ReuseGuards } from "@fnq/engine";
 import type { LogSink } from "./console.ts";
 import { describeThrown } from "./format.ts";
 import { bind, defineGlobals, parseInputs } from "./inputs.ts";

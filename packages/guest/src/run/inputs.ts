@@ -1,4 +1,5 @@
-import { type Binding, parseJson, type Path } from "@fnq/protocol/plain";
+import type { Binding, Path } from "@fnq/engine";
+import { parseJson } from "@fnq/json";
 import { defineProperty, hasOwn, String, stringify } from "./primordials.ts";
 
 type Values = Record<string, unknown>;

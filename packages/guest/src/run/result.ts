@@ -1,4 +1,4 @@
-import { type GuestFailure, type GuestLimits, resultTooLargeMessage } from "@fnq/protocol/plain";
+import { type GuestFailure, type GuestLimits, resultTooLargeMessage } from "@fnq/engine";
 import { describeThrown } from "./format.ts";
 import { isObject, type Place, pathTo, toJson } from "./json.ts";
 

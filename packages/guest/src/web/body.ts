@@ -1,4 +1,4 @@
-import type { BodyChunk } from "@fnq/protocol/plain";
+import type { BodyChunk } from "@fnq/engine";
 import { decodeWebText, encodeText, isBufferSource, joinBytes, viewBytes } from "../isolate/bytes.ts";
 import { thrownAt } from "../isolate/host.ts";
 import { library } from "../isolate/library.ts";

@@ -1,5 +1,5 @@
 // The worker makes the request, under the egress policy. The body is pulled from it a chunk at a time.
-import type { BodyChunk, FetchHead, FetchRequest } from "@fnq/protocol/plain";
+import type { BodyChunk, FetchHead, FetchRequest } from "@fnq/engine";
 import { requestHost } from "../isolate/host.ts";
 import { Chunks, contentOf, readAll } from "./body.ts";
 import type { AbortSignal } from "./events.ts";

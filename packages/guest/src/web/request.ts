@@ -1,4 +1,4 @@
-import type { FetchRequest } from "@fnq/protocol/plain";
+import type { FetchRequest } from "@fnq/engine";
 import { callHost } from "../isolate/host.ts";
 import { library } from "../isolate/library.ts";
 import { Body, contentOf, shareContent } from "./body.ts";

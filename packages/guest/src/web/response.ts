@@ -1,4 +1,4 @@
-import type { FetchHead } from "@fnq/protocol/plain";
+import type { FetchHead } from "@fnq/engine";
 import { Body, type Chunks, shareContent } from "./body.ts";
 import { Headers, receiveHeaders } from "./headers.ts";
 

@@ -1,4 +1,4 @@
-import { HOST_OBJECTS } from "@fnq/protocol/plain";
+import { HOST_OBJECTS } from "@fnq/engine";
 import { type BufferSource, decodeWebText, encodeText, viewBytes } from "../isolate/bytes.ts";
 import { callHost } from "../isolate/host.ts";
 import { quickFunctions, remoteClass } from "../isolate/remote.ts";

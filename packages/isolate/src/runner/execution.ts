@@ -1,5 +1,6 @@
+import { type CompiledRun, type EngineResult, memoryLimitError, timeoutError } from "@fnq/engine";
 import type { GuestMessage, HostMessage, Reply } from "@fnq/guest/channel";
-import { type EngineJob, type EngineResult, memoryLimitError, type RunError, timeoutError } from "@fnq/protocol/plain";
+import type { RunError } from "@fnq/protocol";
 import { Alarm } from "./alarm.ts";
 import { expectToEnd, type HeldRun, type RunOwner } from "./held-run.ts";
 import { HostCalls } from "./host/host-calls.ts";
@@ -20,7 +21,7 @@ type Verdict = Pick<EngineResult, "result" | "error">;
  */
 export class Execution implements HeldRun, Occupant {
   readonly id: number;
-  readonly job: EngineJob;
+  readonly job: CompiledRun;
   readonly #owner: RunOwner;
   readonly #ended: (execution: Execution, warm: boolean) => void;
   readonly #inbox: HostMessage[] = [];
@@ -38,7 +39,7 @@ export class Execution implements HeldRun, Occupant {
   #cpuAtStart = 0;
   #cpuMs = 0;
 
-  constructor(id: number, job: EngineJob, owner: RunOwner, ended: (execution: Execution, warm: boolean) => void) {
+  constructor(id: number, job: CompiledRun, owner: RunOwner, ended: (execution: Execution, warm: boolean) => void) {
     this.id = id;
     this.job = job;
     this.#owner = owner;

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { distFile } from "@fnq/protocol/dist-file";
+import { distFile } from "@fnq/assets";
 import type ivm from "isolated-vm";
 
 /** The guest's bundle. A runner compiles it once, and later isolates take V8's cache of it. */

@@ -1,5 +1,6 @@
+import type { CompiledRun } from "@fnq/engine";
 import type { Reply } from "@fnq/guest/channel";
-import type { EngineJob, RunError } from "@fnq/protocol/plain";
+import type { RunError } from "@fnq/protocol";
 import type { FromRunner, RunnerConfig } from "../messages.ts";
 import type { IsolatePool } from "./isolate-pool.ts";
 
@@ -9,7 +10,7 @@ const WEDGED_AFTER_MS = 1000;
 /** A run as its runner sees it. */
 export interface HeldRun {
   readonly id: number;
-  readonly job: EngineJob;
+  readonly job: CompiledRun;
   start(): void;
   stop(error: RunError): void;
   reply(requestId: number, reply: Reply): void;

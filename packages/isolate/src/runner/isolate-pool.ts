@@ -1,5 +1,6 @@
+import type { GuestLimits } from "@fnq/engine";
 import type { ContextKind } from "@fnq/guest/channel";
-import { type GuestLimits, MiB } from "@fnq/protocol/plain";
+import { MiB } from "@fnq/protocol";
 import { GuestScript } from "./guest-script.ts";
 import { WarmIsolate } from "./warm-isolate.ts";
 

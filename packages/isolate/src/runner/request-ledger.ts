@@ -1,4 +1,4 @@
-import { MiB } from "@fnq/protocol/plain";
+import { MiB } from "@fnq/protocol";
 
 /** What the host spends on a request, whatever its size. */
 const BYTES_PER_REQUEST = 8192;

@@ -1,4 +1,4 @@
-import type { EngineJob } from "@fnq/protocol/plain";
+import type { CompiledRun } from "@fnq/engine";
 import { LRUCache } from "lru-cache";
 import type { TrialEnd } from "./trial.ts";
 
@@ -8,7 +8,7 @@ const MOST_CREDIT = 4 * FREEZE_COST;
 /** A failure wastes microseconds, and often comes from one run's data. A long try wastes far more. */
 const AVOID_MS = { failed: 100, "too long": 60_000 };
 
-const keyOf = ({ tenant, source }: EngineJob): string => `${tenant} ${source}`;
+const keyOf = ({ tenant, source }: CompiledRun): string => `${tenant} ${source}`;
 
 /** Decides when a reused context is worth trying. It affects speed only. */
 export class ReusePolicy {
@@ -20,17 +20,17 @@ export class ReusePolicy {
     ttl: 1,
   });
 
-  shouldTry(job: EngineJob): boolean {
+  shouldTry(job: CompiledRun): boolean {
     if (job.reusableSource === undefined || (this.#credit.get(job.tenant) ?? 0) < FREEZE_COST) return false;
     return this.#avoided.size === 0 || this.#avoided.get(keyOf(job)) === undefined;
   }
 
   /** A tenant whose isolates do not last until its next run would pay for a freeze each time. */
-  ranFresh({ tenant, reusableSource }: EngineJob, warm: boolean): void {
+  ranFresh({ tenant, reusableSource }: CompiledRun, warm: boolean): void {
     if (reusableSource !== undefined) this.#add(tenant, warm ? 1 : -MOST_CREDIT);
   }
 
-  tried(job: EngineJob, end: TrialEnd, warm: boolean): void {
+  tried(job: CompiledRun, end: TrialEnd, warm: boolean): void {
     this.#add(job.tenant, end === "too long" ? -MOST_CREDIT : warm ? 1 : -FREEZE_COST);
     if (end === "failed" || end === "too long") this.#avoided.set(keyOf(job), true, { ttl: AVOID_MS[end] });
   }

@@ -1,9 +1,10 @@
-import { type EngineJob, MiB } from "@fnq/protocol/plain";
+import type { CompiledRun } from "@fnq/engine";
+import { MiB } from "@fnq/protocol";
 import { type FromRunner, HEARTBEAT_MS, type RunnerConfig, type ToRunner } from "../messages.ts";
 import { Execution } from "./execution.ts";
 import type { HeldRun, RunOwner } from "./held-run.ts";
-import { ownAllBytes } from "./host/own-bytes.ts";
 import { HostTime } from "./host-time.ts";
+import { ownAllBytes } from "./host/own-bytes.ts";
 import { IsolatePool } from "./isolate-pool.ts";
 import { Outbox } from "./outbox.ts";
 import { ReusePolicy } from "./reuse-policy.ts";
@@ -87,7 +88,7 @@ export class Runner implements RunOwner {
     return run && this.#queue.waitingOf(run.job.tenant) >= FEW_RUNS ? GATHER_MS.backlogged : GATHER_MS.usual;
   }
 
-  #admit(id: number, job: EngineJob, tryReuse: boolean): void {
+  #admit(id: number, job: CompiledRun, tryReuse: boolean): void {
     if (this.#wedged) return this.send({ type: "returned", id });
     const run = tryReuse
       ? new Trial(id, job, this, this.#trialEnded)

@@ -1,5 +1,6 @@
+import type { CompiledRun, EngineResult } from "@fnq/engine";
 import type { GuestMessage, Reply } from "@fnq/guest/channel";
-import type { EngineJob, EngineResult, RunError } from "@fnq/protocol/plain";
+import type { RunError } from "@fnq/protocol";
 import { expectToEnd, type HeldRun, type RunOwner } from "./held-run.ts";
 import { HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
@@ -16,7 +17,7 @@ export type TrialEnd = "succeeded" | "failed" | "too long" | "stopped";
  */
 export class Trial implements HeldRun, Occupant {
   readonly id: number;
-  readonly job: EngineJob;
+  readonly job: CompiledRun;
   /** Its isolate had served a run before. */
   warm = false;
   readonly #owner: RunOwner;
@@ -31,7 +32,7 @@ export class Trial implements HeldRun, Occupant {
   #cpuAtStart = 0;
   #over = false;
 
-  constructor(id: number, job: EngineJob, owner: RunOwner, ended: (trial: Trial, end: TrialEnd) => void) {
+  constructor(id: number, job: CompiledRun, owner: RunOwner, ended: (trial: Trial, end: TrialEnd) => void) {
     this.id = id;
     this.job = job;
     this.#owner = owner;

@@ -1,5 +1,5 @@
+import { AUTHOR_FILE, type CompiledRun, type GuestLimits } from "@fnq/engine";
 import { type Call, type ContextKind, ENTRY_HOOK, type GuestMessage, type HostMessage } from "@fnq/guest/channel";
-import { AUTHOR_FILE, type EngineJob, type GuestLimits } from "@fnq/protocol/plain";
 import ivm from "isolated-vm";
 import { LRUCache } from "lru-cache";
 import type { GuestScript } from "./guest-script.ts";
@@ -130,7 +130,7 @@ export class WarmIsolate {
   }
 
   /** A run's first turn. Each turn resolves when the author's code has nothing more to do for now. */
-  async start(source: string, { profile, bindings, env, inputs }: EngineJob, ready: () => void): Promise<void> {
+  async start(source: string, { profile, bindings, env, inputs }: CompiledRun, ready: () => void): Promise<void> {
     const { context, enter, connecting } = this.prepare();
     if (connecting) await connecting;
     ready();

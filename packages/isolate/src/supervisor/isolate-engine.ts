@@ -1,13 +1,13 @@
 import type { ChildProcess } from "node:child_process";
 import {
   ended,
-  type EngineJob,
+  type CompiledRun,
   type EngineResult,
   memoryLimitError,
-  type RunError,
   type RunHost,
   workerLostError,
-} from "@fnq/protocol/plain";
+} from "@fnq/engine";
+import type { RunError } from "@fnq/protocol";
 import pLimit from "p-limit";
 import type { IsolateObserver, IsolateSettings, RunnerEnd } from "./options.ts";
 import { RunnerPool } from "./runner-pool.ts";
@@ -39,7 +39,7 @@ export class IsolateEngine {
    * When a runner dies, nothing says which run killed it. The runs that were busy at the time, and
    * any that is lost twice, are repeated alone. One that kills a runner of its own is the culprit.
    */
-  async run(job: EngineJob, host: RunHost): Promise<EngineResult> {
+  async run(job: CompiledRun, host: RunHost): Promise<EngineResult> {
     let alone = false;
     for (let losses = 0; !this.#closed;) {
       const attempt: Attempt = await (alone
@@ -68,7 +68,7 @@ export class IsolateEngine {
     return this.#pool.close();
   }
 
-  #runAlone(job: EngineJob, host: RunHost): Promise<Attempt> {
+  #runAlone(job: CompiledRun, host: RunHost): Promise<Attempt> {
     const { promise, resolve } = Promise.withResolvers<Attempt>();
     let waiting = true;
     host.stop.listen(() => waiting && resolve({ type: "returned" }));

@@ -1,4 +1,4 @@
-import type { Settings } from "@fnq/protocol";
+import type { Settings } from "@fnq/settings";
 
 export type IsolateSettings = Pick<
   Settings,

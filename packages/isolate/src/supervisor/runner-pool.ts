@@ -1,5 +1,5 @@
 import type { ChildProcess } from "node:child_process";
-import { StartError } from "@fnq/protocol/plain";
+import { StartError } from "@fnq/settings/start-error";
 import { LRUCache } from "lru-cache";
 import type { RunnerConfig } from "../messages.ts";
 import type { IsolateObserver, IsolateSettings, RunnerEnd } from "./options.ts";

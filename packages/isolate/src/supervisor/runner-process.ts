@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process";
-import { coalesce, type EngineJob, type EngineResult, type RunHost } from "@fnq/protocol/plain";
+import type { CompiledRun, EngineResult, RunHost } from "@fnq/engine";
 import { errorReply, type FromRunner, HEARTBEAT_MS, type RunnerConfig, type ToRunner } from "../messages.ts";
+import { coalesce } from "./coalesce.ts";
 import type { RunnerEnd } from "./options.ts";
 import { spawnRunner } from "./spawn-runner.ts";
 
@@ -82,7 +83,7 @@ export class RunnerProcess {
     return this.load > 0 ? 0 : performance.now() - this.#idleSince;
   }
 
-  run(job: EngineJob, host: RunHost): Promise<Attempt> {
+  run(job: CompiledRun, host: RunHost): Promise<Attempt> {
     const id = ++this.#lastId;
     return new Promise((settle) => {
       this.#held.set(id, { host, settle, started: false, busy: false });

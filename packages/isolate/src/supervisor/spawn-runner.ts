@@ -1,6 +1,6 @@
 // This loads no library, so that a command can start a runner before it loads anything else.
 import { type ChildProcess, fork } from "node:child_process";
-import { distFile } from "@fnq/protocol/dist-file";
+import { distFile } from "@fnq/assets";
 
 const NODE_FLAGS = [
   // isolated-vm needs this.

@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { finalStatus, type Outcome, type RunEvent, runJson, type Task } from "@fnq/protocol";
+import type { LoadedRun } from "@fnq/engine";
+import { finalStatus, type Outcome, type RunEvent, runJson } from "@fnq/protocol";
 import { batcher } from "../batcher.ts";
 import type { Keyring } from "../keyring.ts";
 import { errorFor, type Reason } from "../record.ts";
 import { Store, type StoreOptions } from "../store.ts";
 import { Appetite } from "./appetite.ts";
-import { type Claimed, HeldRun, type Holder } from "./held-run.ts";
 import { Intake, type Slots } from "./intake.ts";
+import { type Claimed, LeasedRun, type Holder } from "./leased-run.ts";
 import { type Member, Membership } from "./membership.ts";
-import { encodeOutput, TaskLoader } from "./task-loader.ts";
+import { encodeOutput, RunLoader } from "./run-loader.ts";
 
 /** Runs that start to wait make room for more, which Redis hears of together. */
 const OFFER_AFTER_MS = 15;
@@ -19,9 +20,9 @@ export interface ConsumerOptions extends StoreOptions {
   concurrency: number;
   keyring: Keyring;
   /** Must not reject. */
-  execute(run: HeldRun): Promise<Outcome>;
+  execute(run: LeasedRun): Promise<Outcome>;
   /** The outcome is now the run's final state. */
-  finished?(run: HeldRun, outcome: Outcome, queuedMs: number): void;
+  finished?(run: LeasedRun, outcome: Outcome, queuedMs: number): void;
 }
 
 /**
@@ -32,9 +33,9 @@ export class Consumer implements Holder, Member, Slots {
   readonly #options: ConsumerOptions;
   readonly #store: Store;
   readonly #membership: Membership;
-  readonly #loader: TaskLoader;
+  readonly #loader: RunLoader;
   readonly #appetite = new Appetite();
-  readonly #held = new Map<string, HeldRun>();
+  readonly #held = new Map<string, LeasedRun>();
   readonly #mark = batcher((args) => this.#store.run<number[]>("mark", args));
   readonly #append = batcher((args) => this.#store.run<never[]>("append-events", args));
   readonly #finish = batcher((args) =>
@@ -52,7 +53,7 @@ export class Consumer implements Holder, Member, Slots {
     this.#options = options;
     this.#store = new Store(options, "wait");
     this.#membership = new Membership(options.workerId, this.#store, this);
-    this.#loader = new TaskLoader(this.#store, options.keyring);
+    this.#loader = new RunLoader(this.#store, options.keyring);
   }
 
   get ready(): boolean {
@@ -107,7 +108,7 @@ export class Consumer implements Holder, Member, Slots {
     this.#slotsInUse += ids.length;
     try {
       const claimed = await this.#store.run<Claimed[]>("claim", [this.#membership.id, lease, ...ids]);
-      for (const each of claimed) void this.#hold(new HeldRun(each, lease, this));
+      for (const each of claimed) void this.#hold(new LeasedRun(each, lease, this));
     } finally {
       this.#slotsInUse -= ids.length;
       this.#slotsChanged();
@@ -127,11 +128,11 @@ export class Consumer implements Holder, Member, Slots {
     for (const run of this.#held.values()) run.abandon();
   }
 
-  load(run: HeldRun, [, , , , , ...stored]: Claimed): Promise<Task> {
+  load(run: LeasedRun, [, , , , , ...stored]: Claimed): Promise<LoadedRun> {
     return this.#loader.load(run.id, run.tenant, run.head, stored);
   }
 
-  async mark(run: HeldRun, field: string, value: number): Promise<boolean> {
+  async mark(run: LeasedRun, field: string, value: number): Promise<boolean> {
     return (await this.#mark([run.id, run.lease, field, value])) === 1;
   }
 
@@ -139,7 +140,7 @@ export class Consumer implements Holder, Member, Slots {
     return this.#membership.confirm();
   }
 
-  async append(run: HeldRun, event: RunEvent): Promise<void> {
+  async append(run: LeasedRun, event: RunEvent): Promise<void> {
     const reach = event.type === "log" ? event.offset + event.text.length : event.index + 1;
     await this.#append([run.id, run.lease, event.type, reach, JSON.stringify(event)]).catch((error) =>
       this.#store.failed(error),
@@ -160,7 +161,7 @@ export class Consumer implements Holder, Member, Slots {
     }, OFFER_AFTER_MS);
   }
 
-  async #hold(run: HeldRun): Promise<void> {
+  async #hold(run: LeasedRun): Promise<void> {
     this.#held.set(run.id, run);
     this.#slotsInUse++;
     const outcome = await this.#options.execute(run);
@@ -174,7 +175,7 @@ export class Consumer implements Holder, Member, Slots {
     this.#slotsChanged();
   }
 
-  async #report(run: HeldRun, outcome: Outcome): Promise<void> {
+  async #report(run: LeasedRun, outcome: Outcome): Promise<void> {
     const { id, lease, head, attempts } = run;
     const queuedMs = run.queuedMs(outcome);
     const json = runJson({ id, timeoutMs: head.timeoutMs, attempts, queuedMs }, outcome);

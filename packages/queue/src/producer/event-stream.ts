@@ -1,4 +1,5 @@
-import { scanJson, jsonMembers, type RunEvent } from "@fnq/protocol";
+import { jsonMembers, scanJson } from "@fnq/json";
+import type { RunEvent } from "@fnq/protocol";
 import type { RunRecord } from "../record.ts";
 import type { Inbox } from "./inbox.ts";
 import { notFound } from "./wait.ts";

@@ -1,13 +1,8 @@
 import { hash, randomUUID } from "node:crypto";
-import {
-  blockKey,
-  type JsonText,
-  LARGE_INPUT_BYTES,
-  Refusal,
-  runJson,
-  type Settings,
-  type Submission,
-} from "@fnq/protocol";
+import type { JsonText } from "@fnq/json";
+import { blockKey, LARGE_INPUT_BYTES, Refusal, runJson } from "@fnq/protocol";
+import type { ParsedRequest } from "@fnq/requests";
+import type { Settings } from "@fnq/settings";
 import { batcher } from "../batcher.ts";
 import { readInfo } from "../connection.ts";
 import type { Keyring } from "../keyring.ts";
@@ -44,10 +39,10 @@ export interface QueueFigures {
   oldestQueuedMs: number;
 }
 
-const idsOf = (id: string, { items }: Submission): string[] => items?.map((_, index) => `${id}-${index}`) ?? [id];
+const idsOf = (id: string, { items }: ParsedRequest): string[] => items?.map((_, index) => `${id}-${index}`) ?? [id];
 
 /** What makes two requests the same. It is stored, so a change to it is a change of format. */
-function fingerprint({ spec, input, credentials, workflow, name, retrySafe, items }: Submission): string {
+function fingerprint({ spec, input, credentials, workflow, name, retrySafe, items }: ParsedRequest): string {
   const { code, language, profile, timeoutMs, packages } = spec;
   const parts = [code, language, profile, timeoutMs, packages, String(input), credentials, workflow, name, retrySafe];
   return hash("sha256", JSON.stringify([...parts, items?.map((item) => String(item.input))]), "base64url");
@@ -89,15 +84,15 @@ export class Producer {
   }
 
   /** Stores a run or a batch, and starts to wait for it. */
-  async submit(submission: Submission, origin: Origin): Promise<Ticket> {
+  async submit(parsed: ParsedRequest, origin: Origin): Promise<Ticket> {
     const id = randomUUID();
-    const ids = idsOf(id, submission);
+    const ids = idsOf(id, parsed);
     const wait = new Wait(this.#inbox, origin.caller, ids);
     try {
-      const first = await this.#storeRequest(id, submission, origin, true);
+      const first = await this.#storeRequest(id, parsed, origin, true);
       if (first === id) return { ids, wait: wait.stored() };
       wait.abandon();
-      return { ids: idsOf(first, submission), wait: this.wait(idsOf(first, submission), origin.caller) };
+      return { ids: idsOf(first, parsed), wait: this.wait(idsOf(first, parsed), origin.caller) };
     } catch (error) {
       wait.abandon();
       throw error;
@@ -105,12 +100,12 @@ export class Producer {
   }
 
   /** Stores a run or a batch, and gives each run as JSON: queued, unless this is a repeat. */
-  async enqueue(submission: Submission, origin: Origin): Promise<string[]> {
+  async enqueue(parsed: ParsedRequest, origin: Origin): Promise<string[]> {
     const id = randomUUID();
-    const first = await this.#storeRequest(id, submission, origin, false);
-    if (first !== id) return this.read(idsOf(first, submission), origin.caller);
-    const facts = { timeoutMs: submission.spec.timeoutMs, attempts: 0, queuedMs: 0 };
-    return idsOf(id, submission).map((each) =>
+    const first = await this.#storeRequest(id, parsed, origin, false);
+    if (first !== id) return this.read(idsOf(first, parsed), origin.caller);
+    const facts = { timeoutMs: parsed.spec.timeoutMs, attempts: 0, queuedMs: 0 };
+    return idsOf(id, parsed).map((each) =>
       runJson({ ...facts, id: each }, { stdout: "", runMs: 0, cpuMs: 0 }, "queued"),
     );
   }
@@ -188,18 +183,18 @@ export class Producer {
   }
 
   /** Resolves to `id`, or to the id of the request that this one repeats. */
-  async #storeRequest(id: string, submission: Submission, origin: Origin, watch: boolean): Promise<string> {
-    const { spec, input, credentials, workflow, items = [] } = submission;
-    const tenant = tenantKey(origin.caller, submission.tenant);
+  async #storeRequest(id: string, parsed: ParsedRequest, origin: Origin, watch: boolean): Promise<string> {
+    const { spec, input, credentials, workflow, items = [] } = parsed;
+    const tenant = tenantKey(origin.caller, parsed.tenant);
     const request = {
       id,
       tenant,
       watch,
       timeoutMs: workflow?.timeoutMs && Math.min(workflow.timeoutMs, FAR_FUTURE_MS),
       deadline: workflow?.deadline && Math.min(Date.parse(workflow.deadline), Date.now() + FAR_FUTURE_MS),
-      fingerprint: origin.idempotencyKey && fingerprint(submission),
+      fingerprint: origin.idempotencyKey && fingerprint(parsed),
     };
-    const head = this.#head(id, tenant, submission, origin);
+    const head = this.#head(id, tenant, parsed, origin);
     const staging: Promise<unknown>[] = [];
     const args = [
       JSON.stringify(request),
@@ -212,7 +207,7 @@ export class Producer {
       args.push(JSON.stringify(names), this.#inputArgument(`${id}-${index}`, itemInput, staging));
     if (staging.length > 0) await Promise.all(staging);
 
-    if (!submission.items) this.#unsent.push(id);
+    if (!parsed.items) this.#unsent.push(id);
     const [answer, detail] = splitLine(await this.#accept(args));
     if (answer === "conflict")
       throw new Refusal("idempotency_conflict", "This Idempotency-Key was used for a different request.");
@@ -224,7 +219,7 @@ export class Producer {
   #head(
     id: string,
     tenant: string,
-    { spec, ttlMs, retrySafe, workflow, name, items }: Submission,
+    { spec, ttlMs, retrySafe, workflow, name, items }: ParsedRequest,
     origin: Origin,
   ): Head {
     const { RESULT_TTL_MS, WORKFLOW_TTL_MS, MAX_BATCH_RESULT_BYTES } = this.#settings;

@@ -1,7 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { distFile } from "@fnq/assets";
 import { EgressPolicy } from "@fnq/egress";
-import { distFile } from "@fnq/protocol/dist-file";
 import type { Sandbox as Machine } from "e2b";
 import {
   type PackageSet,

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { distFile } from "@fnq/protocol/dist-file";
+import { distFile } from "@fnq/assets";
 import { closedFolderAbove, type Toolchain } from "./toolchain.ts";
 
 /** Where a sandbox finds fnq's own files. */

@@ -1,7 +1,7 @@
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Egress, EgressDenied } from "@fnq/egress";
-import { MiB } from "@fnq/protocol/plain";
+import { MiB } from "@fnq/protocol";
 import { type PackageSet, SandboxFailure, type SandboxObserver, type SandboxSettings } from "../options.ts";
 import { install } from "../packages/install.ts";
 import { type Ask, askWorker, Registries, type Registry } from "../packages/registry.ts";

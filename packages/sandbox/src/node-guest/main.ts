@@ -1,8 +1,8 @@
 // Runs one JavaScript function under Node, in a cell. It starts before its job is known.
 import { readFileSync, writeSync } from "node:fs";
 import { Script } from "node:vm";
+import { AUTHOR_FILE, type GuestLimits } from "@fnq/engine";
 import { createConsole, GuestRun, type ProgramFactory } from "@fnq/guest";
-import { AUTHOR_FILE, type GuestLimits } from "@fnq/protocol/plain";
 import { importModule, requireModule } from "./modules.ts";
 import { Requests } from "./requests.ts";
 

@@ -1,4 +1,4 @@
-import { Stop } from "@fnq/protocol/plain";
+import { Stop } from "@fnq/engine";
 import { type PackageSet, SandboxFailure, type SandboxSettings, unavailable } from "../options.ts";
 import type { Session } from "../session/session.ts";
 import type { Registry } from "./registry.ts";

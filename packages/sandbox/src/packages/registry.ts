@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
-import { distFile } from "@fnq/protocol/dist-file";
-import type { Language } from "@fnq/protocol/plain";
+import { distFile } from "@fnq/assets";
+import type { Language } from "@fnq/protocol";
 import { z } from "zod";
 import { SandboxFailure, type SandboxSettings } from "../options.ts";
 

@@ -1,4 +1,4 @@
-import type { GuestLimits } from "@fnq/protocol/plain";
+import type { GuestLimits } from "@fnq/engine";
 import type { PackageSet, SandboxSettings } from "../options.ts";
 
 /** The first line that a session's server reads. */

@@ -1,4 +1,5 @@
-import { type EngineResult, type RunError, type RunHost, timeoutError } from "@fnq/protocol/plain";
+import { type EngineResult, type RunHost, timeoutError } from "@fnq/engine";
+import type { RunError } from "@fnq/protocol";
 import { unavailable } from "../options.ts";
 import { type Frame, FrameReader, runFrame, stopFrame } from "./frames.ts";
 import type { ServerConfig } from "./server-config.ts";

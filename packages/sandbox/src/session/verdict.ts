@@ -1,12 +1,7 @@
+import { type EngineResult, memoryLimitError, resultTooLargeMessage, timeoutError } from "@fnq/engine";
 // The author's code can write to its guest's channel, so nothing from there is taken on trust.
-import { scanJson, JsonLimitError } from "@fnq/protocol";
-import {
-  type EngineResult,
-  memoryLimitError,
-  resultTooLargeMessage,
-  type RunError,
-  timeoutError,
-} from "@fnq/protocol/plain";
+import { JsonLimitError, scanJson } from "@fnq/json";
+import type { RunError } from "@fnq/protocol";
 import { z } from "zod";
 import { unavailable } from "../options.ts";
 import type { ServerConfig } from "./server-config.ts";

@@ -1,6 +1,6 @@
 import crypto from "node:crypto";
+import { HOST_OBJECTS } from "@fnq/engine";
 import type { Handle } from "@fnq/guest/channel";
-import { HOST_OBJECTS } from "@fnq/protocol/plain";
 import { ownBytes } from "./own-bytes.ts";
 
 /** They live outside the isolate's memory. The one unused for longest goes first. */

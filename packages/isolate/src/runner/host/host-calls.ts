@@ -1,5 +1,5 @@
 import type { Reply } from "@fnq/guest/channel";
-import { MiB } from "@fnq/protocol/plain";
+import { MiB } from "@fnq/protocol";
 import ivm from "isolated-vm";
 import { errorReply } from "../../messages.ts";
 import { Handles } from "./handles.ts";

@@ -5,7 +5,7 @@ import querystring from "node:querystring";
 import url from "node:url";
 import { promisify } from "node:util";
 import zlib from "node:zlib";
-import { isOverlongHost, QUICK_FUNCTIONS, SLOW_FUNCTIONS, SUBTLE_FUNCTIONS } from "@fnq/protocol/plain";
+import { isOverlongHost, QUICK_FUNCTIONS, SLOW_FUNCTIONS, SUBTLE_FUNCTIONS } from "@fnq/engine";
 
 export type HostFunction = (...args: never[]) => unknown;
 

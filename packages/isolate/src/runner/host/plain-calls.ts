@@ -1,9 +1,9 @@
 // The host's halves of the guest's own classes. They take and give plain data, with no handles.
 import { readFileSync } from "node:fs";
 import zlib from "node:zlib";
+import { distFile } from "@fnq/assets";
+import { hasOverlongHost, isOverlongHost, parseUrl } from "@fnq/engine";
 import { BULKY_LIBRARIES } from "@fnq/guest/channel";
-import { distFile } from "@fnq/protocol/dist-file";
-import { hasOverlongHost, isOverlongHost, parseUrl } from "@fnq/protocol/plain";
 import type { HostFunction } from "./node-modules.ts";
 import { ownBytes } from "./own-bytes.ts";
 

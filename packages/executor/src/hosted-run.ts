@@ -1,26 +1,23 @@
 import { Lines } from "@fnq/compiler";
 import { type Egress, RunNetwork } from "@fnq/egress";
-import type { Settings } from "@fnq/protocol";
 import {
   type ApiCall,
-  type EngineName,
   type EngineResult,
   type FetchRequest,
-  type Outcome,
   resultTooLargeMessage,
-  type RunError,
-  type RunEvent,
   type RunHost,
   type Stop,
-  type Task,
-} from "@fnq/protocol/plain";
+  type LoadedRun,
+} from "@fnq/engine";
+import type { EngineName, Outcome, RunError, RunEvent } from "@fnq/protocol";
+import type { Settings } from "@fnq/settings";
 import { Secrets } from "./secrets.ts";
 import { Transcript } from "./transcript.ts";
 
 const MAX_ERROR_CHARS = 10_000;
 
 /** What the executor's caller provides: all that needs Redis, or a terminal. */
-export interface ExecutionHooks {
+export interface RunHooks {
   readonly stop: Stop;
   /** The run may be repeated even after it has called out. */
   readonly retrySafe?: boolean;
@@ -35,10 +32,10 @@ export interface ExecutionHooks {
 }
 
 /** Everything about one run that lies between its engine and its caller: logs, secrets, yields and calls out. */
-export class Execution implements RunHost {
+export class HostedRun implements RunHost {
   readonly stop: Stop;
-  readonly #task: Task;
-  readonly #hooks: ExecutionHooks;
+  readonly #run: LoadedRun;
+  readonly #hooks: RunHooks;
   readonly #settings: Settings;
   readonly #egress: Egress;
   readonly #secrets: Secrets;
@@ -48,13 +45,13 @@ export class Execution implements RunHost {
   #network: RunNetwork | undefined;
   #callOut: Promise<void> | undefined;
 
-  constructor(task: Task, hooks: ExecutionHooks, settings: Settings, egress: Egress) {
+  constructor(run: LoadedRun, hooks: RunHooks, settings: Settings, egress: Egress) {
     this.stop = hooks.stop;
-    this.#task = task;
+    this.#run = run;
     this.#hooks = hooks;
     this.#settings = settings;
     this.#egress = egress;
-    this.#secrets = new Secrets(task.credentials);
+    this.#secrets = new Secrets(run.credentials);
     this.#transcript = new Transcript(this.#secrets, settings.MAX_STDOUT_CHARS);
   }
 
@@ -75,7 +72,7 @@ export class Execution implements RunHost {
 
   /** The arguments come from a guest. Wrong ones make this reject, and harm nothing. */
   async request(operation: string, [first, second]: unknown[]): Promise<unknown> {
-    const isAgent = this.#task.spec.profile === "agent";
+    const isAgent = this.#run.spec.profile === "agent";
     if (isAgent && operation === "yield") return this.#yield(String(first));
     if (isAgent && operation === "apis.execute") return this.#openNetwork().callApi(first as ApiCall);
     if (!isAgent && operation === "fetch.start")
@@ -108,7 +105,7 @@ export class Execution implements RunHost {
     return {
       error: fault && this.#presentable(fault),
       result: fault ? undefined : result,
-      yielded: this.#task.spec.profile === "agent" ? this.#yielded : undefined,
+      yielded: this.#run.spec.profile === "agent" ? this.#yielded : undefined,
       stdout: this.#transcript.finish(),
       engine,
       warm,
@@ -120,7 +117,7 @@ export class Execution implements RunHost {
 
   /** Lets unanswered requests go on for the rest of the timeout. Absent when the run made none. */
   closeNetwork({ runMs }: Outcome): Promise<void> | undefined {
-    return this.#network?.close(this.stop.reason ? 0 : Math.max(this.#task.spec.timeoutMs - runMs, 0));
+    return this.#network?.close(this.stop.reason ? 0 : Math.max(this.#run.spec.timeoutMs - runMs, 0));
   }
 
   async #yield(value: string): Promise<void> {
@@ -145,7 +142,7 @@ export class Execution implements RunHost {
 
   #openNetwork(): RunNetwork {
     return (this.#network ??= new RunNetwork(this.#egress, {
-      apis: this.#task.credentials.apis ?? {},
+      apis: this.#run.credentials.apis ?? {},
       holdsSecret: (text) => this.#secrets.foundIn(text),
       beforeCallOut: () => this.callOut(),
     }));
@@ -157,7 +154,7 @@ export class Execution implements RunHost {
       const masked = this.#secrets.mask(text);
       return masked.length > MAX_ERROR_CHARS ? `${masked.slice(0, MAX_ERROR_CHARS).toWellFormed()}…` : masked;
     };
-    const sourceCode = this.#task.spec.executor?.sourceCode;
+    const sourceCode = this.#run.spec.sim?.sourceCode;
     const quoted = (sourceCode && line && new Lines(sourceCode).text(line)) || lineText;
     return {
       code,

@@ -1,4 +1,5 @@
-import { type ErrorCode, jsonMembers, type RunError, type Timings } from "@fnq/protocol";
+import { jsonMembers } from "@fnq/json";
+import type { ErrorCode, RunError, Timings } from "@fnq/protocol";
 
 /** How a run ended, as far as executors care. The result is JSON text. */
 export interface Ending {

@@ -13,6 +13,9 @@ import {
 
 export { JsonLimitError };
 
+/** JSON as text, or as UTF-8 when it is large: each conversion of a megabyte takes a millisecond or two. */
+export type JsonText = string | Buffer;
+
 /** How to cut up a container. A value of any other kind is left whole. */
 export interface Outline {
   kind: "object" | "array";

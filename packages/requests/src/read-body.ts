@@ -1,10 +1,8 @@
 import { isUtf8 } from "node:buffer";
+import { JsonLimitError, type JsonPart, type JsonText, type Outline, parseJson, scanJson } from "@fnq/json";
+import { Refusal } from "@fnq/protocol";
+import type { Settings } from "@fnq/settings";
 import type { z } from "zod";
-import { JsonLimitError, type JsonPart, type Outline, scanJson } from "./json-text.ts";
-import { parseJson } from "./parse-json.ts";
-import { Refusal } from "./refusal.ts";
-import type { Settings } from "./settings.ts";
-import type { JsonText } from "./task.ts";
 
 export const invalid = (message: string): Refusal => new Refusal("invalid_request", message);
 

@@ -1,4 +1,4 @@
-import type { Language } from "./profiles.ts";
+import type { Language } from "@fnq/protocol";
 
 const PIP_CLAUSE = String.raw`(?:[<>]=?|[=!~]=) *[a-z\d][\w.*+!-]*`;
 const PIP_SPEC = new RegExp(

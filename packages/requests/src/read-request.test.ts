@@ -1,6 +1,6 @@
+import { readSettings } from "@fnq/settings";
 import { expect, test } from "vitest";
 import { readBatchRequest, readRunRequest } from "./read-request.ts";
-import { readSettings } from "./settings.ts";
 
 const settings = readSettings({ MAX_CODE_BYTES: "10", MAX_JSON_DEPTH: "8", MAX_BATCH_ITEMS: "2" });
 const nested = (depth: number): string => `${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`;

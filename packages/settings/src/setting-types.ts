@@ -1,5 +1,5 @@
+import { MiB } from "@fnq/protocol";
 import { z } from "zod";
-import { MiB } from "./sizes.ts";
 
 export const MINUTE_MS = 60_000;
 /** Node's timers cannot wait longer. */

@@ -1,4 +1,5 @@
-import type { Language, Profile } from "./profiles.ts";
+import type { JsonText } from "@fnq/json";
+import type { Language, Profile } from "@fnq/protocol";
 
 /** What to run. It holds the names of the inputs, so that no hop needs to parse the inputs themselves. */
 export interface RunSpec {
@@ -11,11 +12,11 @@ export interface RunSpec {
   blockNames: string[];
   /** Empty unless references can see params. */
   paramNames: string[];
-  /** Present for a request in the form that existing executors send. Both reference syntaxes then work. */
-  executor?: ExecutorOptions;
+  /** Present for a request in the form that Sim and Zelaxy send. Both reference syntaxes then work. */
+  sim?: SimOptions;
 }
 
-export interface ExecutorOptions {
+export interface SimOptions {
   /** The code before the caller substituted anything into it. Errors quote its lines. */
   sourceCode?: string;
 }
@@ -34,11 +35,8 @@ export interface Credentials {
   apis?: Record<string, Api>;
 }
 
-/** JSON as text, or as UTF-8 when it is large: each conversion of a megabyte takes a millisecond or two. */
-export type JsonText = string | Buffer;
-
 /** Everything that executing one run needs. */
-export interface Task {
+export interface LoadedRun {
   /** Warm state never passes between two values of this. */
   tenant: string;
   spec: RunSpec;

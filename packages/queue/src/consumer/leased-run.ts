@@ -1,4 +1,5 @@
-import { type Outcome, type RunEvent, Stop, type Task } from "@fnq/protocol";
+import { Stop, type LoadedRun } from "@fnq/engine";
+import type { Outcome, RunEvent } from "@fnq/protocol";
 import type { Head } from "../record.ts";
 
 /** A run as lua/claim.lua gives it. */
@@ -16,22 +17,22 @@ export type Claimed = [
 
 /** What a held run needs of its consumer. */
 export interface Holder {
-  load(run: HeldRun, claimed: Claimed): Promise<Task>;
+  load(run: LeasedRun, claimed: Claimed): Promise<LoadedRun>;
   /** Resolves to whether the run may go on. */
-  mark(run: HeldRun, field: "calledOut" | "attempts", value: number): Promise<boolean>;
+  mark(run: LeasedRun, field: "calledOut" | "attempts", value: number): Promise<boolean>;
   confirmLease(): Promise<void>;
-  append(run: HeldRun, event: RunEvent): Promise<void>;
+  append(run: LeasedRun, event: RunEvent): Promise<void>;
   waitingChanged(waiting: boolean): void;
 }
 
 /** A run that this worker holds the lease on. It serves as the executor's hooks. */
-export class HeldRun {
+export class LeasedRun {
   readonly id: string;
   readonly tenant: string;
   readonly head: Head;
   readonly lease: string;
   readonly stop = new Stop();
-  readonly task: Promise<Task>;
+  readonly loaded: Promise<LoadedRun>;
   attempts: number;
   /** It is another worker's now, or about to be, so its outcome here counts for nothing. */
   abandoned = false;
@@ -49,7 +50,7 @@ export class HeldRun {
     this.#queuedMs = Number(claimed[4]);
     this.lease = lease;
     this.#holder = holder;
-    this.task = holder.load(this, claimed);
+    this.loaded = holder.load(this, claimed);
   }
 
   get retrySafe(): boolean {

@@ -1,7 +1,6 @@
-import type { Profile } from "./profiles.ts";
-import type { RunError } from "./run.ts";
+import type { JsonText } from "@fnq/json";
+import type { Profile, RunError } from "@fnq/protocol";
 import type { Stop } from "./stop.ts";
-import type { JsonText } from "./task.ts";
 
 /** What an engine's caller does for one run. */
 export interface RunHost {
@@ -16,7 +15,7 @@ export interface RunHost {
 }
 
 /** A compiled run, ready for an engine. */
-export interface EngineJob {
+export interface CompiledRun {
   tenant: string;
   profile: Profile;
   source: string;

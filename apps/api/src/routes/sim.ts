@@ -1,26 +1,28 @@
-import { type RunError, type Submission, timeoutError } from "@fnq/protocol";
+import { timeoutError } from "@fnq/engine";
+import type { RunError } from "@fnq/protocol";
+import type { ParsedRequest } from "@fnq/requests";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import { type Ending, endingOf, executeAnswer } from "../executors/answer.ts";
-import { readExecuteRequest, variablesNamed } from "../executors/read-request.ts";
 import { sendJson } from "../http-server.ts";
 import { bodyOf, deadlineOf, LONGEST_WAIT_MS, originOf } from "../request-parts.ts";
 import type { Services } from "../services.ts";
+import { type Ending, endingOf, executeAnswer } from "../sim/answer.ts";
+import { readExecuteRequest, variablesNamed } from "../sim/read-request.ts";
 
 const STOPPING: RunError = { code: "worker_lost", message: "fnq stopped before the function had finished." };
 
 /** The route that existing executors call. It checks its own credentials, as it takes their tokens too. */
-export function serveExecute(app: FastifyInstance, { settings, producer, access, open }: Services): void {
+export function serveSim(app: FastifyInstance, { settings, producer, access, open }: Services): void {
   async function run(
     request: FastifyRequest,
     reply: FastifyReply,
-    submission: Submission,
+    parsed: ParsedRequest,
     deadline: number,
   ): Promise<Ending> {
-    const timedOut = timeoutError(submission.spec.timeoutMs);
+    const timedOut = timeoutError(parsed.spec.timeoutMs);
     if (deadline <= Date.now()) return { error: timedOut, stdout: "", runMs: 0 };
 
     // A repeat would not match its first request, as the time that is left has changed.
-    const { ids, wait } = await producer.submit(submission, { ...originOf(request), idempotencyKey: undefined });
+    const { ids, wait } = await producer.submit(parsed, { ...originOf(request), idempotencyKey: undefined });
     let finished = false;
     // These callers never come back for a run. If Redis is away, its timeout still ends it.
     const cancel = (): void => void (finished || producer.cancel(ids.join(), request.caller).catch(() => {}));
@@ -38,16 +40,16 @@ export function serveExecute(app: FastifyInstance, { settings, producer, access,
 
   app.post(
     "/api/function/execute",
-    { onRequest: async (request) => void (request.caller = await access.executorCaller(request.headers)) },
+    { onRequest: async (request) => void (request.caller = await access.simCaller(request.headers)) },
     async (request, reply) => {
       const deadline = deadlineOf(request);
-      const submission = readExecuteRequest(bodyOf(request), deadline - Date.now(), settings);
-      const ending = await run(request, reply, submission, deadline);
+      const parsed = readExecuteRequest(bodyOf(request), deadline - Date.now(), settings);
+      const ending = await run(request, reply, parsed, deadline);
 
       const metadata = request.headers["x-sim-request-private-tool-metadata"];
       if (metadata) void reply.header("x-sim-private-tool-metadata", metadata);
-      const secretNames = metadata ? variablesNamed(submission) : undefined;
-      return sendJson(reply, ...executeAnswer(ending, submission.spec.timeoutMs, secretNames));
+      const secretNames = metadata ? variablesNamed(parsed) : undefined;
+      return sendJson(reply, ...executeAnswer(ending, parsed.spec.timeoutMs, secretNames));
     },
   );
 }

@@ -1,4 +1,6 @@
-import { blockKey, type Layer, type RunSpec, type Task } from "@fnq/protocol";
+import type { RunSpec, LoadedRun } from "@fnq/engine";
+import { blockKey } from "@fnq/protocol";
+import type { Layer } from "@fnq/requests";
 import { LRUCache } from "lru-cache";
 import type { Keyring } from "../keyring.ts";
 import type { Head } from "../record.ts";
@@ -29,18 +31,18 @@ function blockJson(outputs: string[], isBatch: boolean): string {
 }
 
 /** Turns claimed records into tasks. */
-export class TaskLoader {
+export class RunLoader {
   readonly #store: Store;
   readonly #keyring: Keyring;
   /** What a batch's items share. It holds secrets in the clear, so it is not kept for long. */
-  readonly #batches = new LRUCache<string, Promise<Task>>({ max: 16, ttl: 2000, ttlAutopurge: true });
+  readonly #batches = new LRUCache<string, Promise<LoadedRun>>({ max: 16, ttl: 2000, ttlAutopurge: true });
 
   constructor(store: Store, keyring: Keyring) {
     this.#store = store;
     this.#keyring = keyring;
   }
 
-  async load(id: string, tenant: string, head: Head, stored: Stored): Promise<Task> {
+  async load(id: string, tenant: string, head: Head, stored: Stored): Promise<LoadedRun> {
     if (!head.batch) return this.#fromRequest(id, tenant, head, stored);
     const shared = await this.#batch(head.batch, tenant, head);
     const item = JSON.parse(stored[0]) as Omit<Layer, "input">;
@@ -56,7 +58,7 @@ export class TaskLoader {
     return input;
   }
 
-  #batch(id: string, tenant: string, head: Head): Promise<Task> {
+  #batch(id: string, tenant: string, head: Head): Promise<LoadedRun> {
     const shared =
       this.#batches.get(id) ??
       this.#store.redis
@@ -66,20 +68,25 @@ export class TaskLoader {
     return shared;
   }
 
-  async #fromRequest(id: string, tenant: string, head: Head, [specText, input, sealed, named]: Stored): Promise<Task> {
+  async #fromRequest(
+    id: string,
+    tenant: string,
+    head: Head,
+    [specText, input, sealed, named]: Stored,
+  ): Promise<LoadedRun> {
     const spec = JSON.parse(specText) as RunSpec;
     const inputs = [input || (await this.#largeInput(id))];
-    const task = { tenant, spec, inputs, credentials: this.#keyring.open(sealed, tenant) };
+    const loaded = { tenant, spec, inputs, credentials: this.#keyring.open(sealed, tenant) };
     const outputs = named ? (JSON.parse(named) as NamedOutput[]).filter(({ succeeded }) => succeeded) : [];
-    if (outputs.length === 0) return task;
+    if (outputs.length === 0) return loaded;
 
     // Only the outputs whose names occur in the code are fetched. They come first, so an entry in `blocks` wins.
     const code = blockKey(spec.code);
     const mentioned = outputs.filter(({ name }) => code.includes(blockKey(name)));
     const blocks = await Promise.all(mentioned.map((output) => this.#block(head.workflow ?? "", output)));
-    task.inputs.unshift(`{"blocks":{${blocks.join(",")}}}`);
+    loaded.inputs.unshift(`{"blocks":{${blocks.join(",")}}}`);
     spec.blockNames.unshift(...outputs.map(({ name }) => name));
-    return task;
+    return loaded;
   }
 
   async #block(workflow: string, { name, id, items }: NamedOutput): Promise<string> {

@@ -1,4 +1,5 @@
-import { dictionary, identifier, LANGUAGES } from "@fnq/protocol";
+import { LANGUAGES } from "@fnq/protocol";
+import { dictionary, identifier } from "@fnq/protocol/schema";
 import { z } from "zod";
 
 /** Executors send `null` or an empty string for what they lack. */

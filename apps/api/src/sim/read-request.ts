@@ -1,12 +1,7 @@
-import {
-  checkCodeSize,
-  effectiveTimeoutMs,
-  type JsonText,
-  readBody,
-  Refusal,
-  type Settings,
-  type Submission,
-} from "@fnq/protocol";
+import type { JsonText } from "@fnq/json";
+import { Refusal } from "@fnq/protocol";
+import { checkCodeSize, effectiveTimeoutMs, readBody, type ParsedRequest } from "@fnq/requests";
+import type { Settings } from "@fnq/settings";
 import { type ExecuteFields, executeRequestSchema } from "./execute-schema.ts";
 import { inputsOf } from "./inputs.ts";
 
@@ -44,7 +39,7 @@ function scopedVariables({ envVars, secretScope, mountedSecrets }: ExecuteFields
 }
 
 /** Reads an existing executor's request as a run that has `remainingMs` left. Throws a {@link Refusal}. */
-export function readExecuteRequest(text: JsonText, remainingMs: number, settings: Settings): Submission {
+export function readExecuteRequest(text: JsonText, remainingMs: number, settings: Settings): ParsedRequest {
   const { fields, parts } = readBody(text, SHAPE, settings);
   const { code, executionId, workspaceId } = fields;
   checkCodeSize(code, settings);
@@ -63,7 +58,7 @@ export function readExecuteRequest(text: JsonText, remainingMs: number, settings
     fields.sourceCode && fields.sourceCode.length <= settings.MAX_CODE_BYTES ? fields.sourceCode : undefined;
   const { input, ...names } = inputsOf(fields, parts, settings);
   return {
-    spec: { code, language, profile, timeoutMs, packages: [], ...names, executor: { sourceCode } },
+    spec: { code, language, profile, timeoutMs, packages: [], ...names, sim: { sourceCode } },
     input,
     credentials: { env: scopedVariables(fields) },
     ttlMs: Math.min(settings.QUEUE_TTL_MS, leftMs),
@@ -77,7 +72,7 @@ export function readExecuteRequest(text: JsonText, remainingMs: number, settings
  * The variables that the code names, which the caller then hides in its own logs. The text is searched and not
  * parsed, so a name in a comment counts too: one too many does no harm.
  */
-export function variablesNamed({ spec, credentials }: Submission): string[] {
+export function variablesNamed({ spec, credentials }: ParsedRequest): string[] {
   const names = Array.from(spec.code.matchAll(VARIABLE_USE), ([, ...groups]) => groups.join("").trim());
   return [...new Set(names)].filter((name) => Object.hasOwn(credentials.env, name)).sort();
 }

@@ -1,4 +1,4 @@
-import type { RunError } from "./run.ts";
+import type { RunError } from "@fnq/protocol";
 
 /** Tells a run to end now, and why. It is an AbortController at a small part of the cost, as each run has one. */
 export class Stop {

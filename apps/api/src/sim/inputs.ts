@@ -1,5 +1,7 @@
+import { jsonMembers, scanJson } from "@fnq/json";
 // Rearranges an executor's inputs into one layer of a run's. Values are moved as text, never serialised again.
-import { blockKey, jsonMembers, type Layer, type Parts, Refusal, scanJson } from "@fnq/protocol";
+import { blockKey, Refusal } from "@fnq/protocol";
+import type { Layer, Parts } from "@fnq/requests";
 import type { ExecuteFields, WorkflowVariable } from "./execute-schema.ts";
 
 /** The JSON text of each value, by key. */

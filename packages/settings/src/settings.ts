@@ -1,9 +1,9 @@
 import { availableParallelism } from "node:os";
+import { MiB } from "@fnq/protocol";
 import { z } from "zod";
-import { StartError } from "./refusal.ts";
 import { sandboxSettings } from "./sandbox-settings.ts";
 import { integer, list, LONGEST_TIMER_MS, MINUTE_MS, port, seconds, textBytes } from "./setting-types.ts";
-import { MiB } from "./sizes.ts";
+import { StartError } from "./start-error.ts";
 
 /** Every setting, with its type, unit and default. All are environment variables. */
 export const settingsSchema = z.object({

@@ -1,6 +1,6 @@
+import { readSettings } from "@fnq/settings";
 import { expect, test } from "vitest";
 import { readRunRequest } from "./read-request.ts";
-import { readSettings } from "./settings.ts";
 
 const settings = readSettings({});
 const read = (language: string, spec: string) => () =>

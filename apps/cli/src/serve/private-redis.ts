@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { StartError } from "@fnq/protocol";
+import { StartError } from "@fnq/settings/start-error";
 import { Redis } from "ioredis";
 
 const SOCKET = "redis.sock";

@@ -1,23 +1,22 @@
+import type { Credentials, RunSpec } from "@fnq/engine";
+import type { JsonPart, JsonText } from "@fnq/json";
+import { blockKey, LARGE_INPUT_BYTES, Refusal } from "@fnq/protocol";
+import { batchRequestSchema, runRequestSchema } from "@fnq/protocol/schema";
+import type { Settings } from "@fnq/settings";
 import type { z } from "zod";
-import type { JsonPart } from "./json-text.ts";
 import { whyNotRegistrySpec } from "./package-specs.ts";
-import { blockKey, effectiveTimeoutMs } from "./profiles.ts";
 import { excerpt, invalid, type Parts, readBody } from "./read-body.ts";
-import { Refusal } from "./refusal.ts";
-import { batchRequestSchema, runRequestSchema } from "./request-schema.ts";
-import type { Settings } from "./settings.ts";
-import { LARGE_INPUT_BYTES } from "./sizes.ts";
-import type { Credentials, JsonText, RunSpec } from "./task.ts";
+import { effectiveTimeoutMs } from "./timeout.ts";
 
 type Fields = z.output<typeof runRequestSchema>;
 
-/** One layer of a task's inputs, with the names that it brings. */
+/** One layer of a run's inputs, with the names that it brings. */
 export interface Layer extends Pick<RunSpec, "blockNames" | "paramNames"> {
   input: JsonText;
 }
 
 /** A request that has passed validation. */
-export interface Submission extends Pick<Fields, "tenant" | "workflow" | "name" | "retrySafe"> {
+export interface ParsedRequest extends Pick<Fields, "tenant" | "workflow" | "name" | "retrySafe"> {
   spec: RunSpec;
   input: JsonText;
   credentials: Credentials;
@@ -76,8 +75,8 @@ function checkCombination(fields: Fields): void {
     if (why) throw invalid(`packages.${index}: ${excerpt(spec)} ${why}.`);
   }
   // A misspelt name would leave the real secret unmasked.
-  const stranger = fields.secrets?.find((name) => !Object.hasOwn(fields.env ?? {}, name));
-  if (stranger !== undefined) throw invalid(`secrets: ${excerpt(stranger)} is not a name in env.`);
+  const unknown = fields.secrets?.find((name) => !Object.hasOwn(fields.env ?? {}, name));
+  if (unknown !== undefined) throw invalid(`secrets: ${excerpt(unknown)} is not a name in env.`);
 }
 
 export function checkCodeSize(code: string, { MAX_CODE_BYTES }: Settings): void {
@@ -95,7 +94,7 @@ function inputLayer(parts: Parts): JsonText {
   return Buffer.concat([...members, Buffer.from("}")]);
 }
 
-function toSubmission(fields: Fields, parts: Parts, settings: Settings): Submission {
+function toParsedRequest(fields: Fields, parts: Parts, settings: Settings): ParsedRequest {
   const { code, language, profile, packages = [], tenant, workflow, name, retrySafe, secrets, apis } = fields;
   checkCodeSize(code, settings);
   checkCombination(fields);
@@ -113,17 +112,19 @@ function toSubmission(fields: Fields, parts: Parts, settings: Settings): Submiss
 }
 
 /** Reads the body of a run request. Throws a {@link Refusal}. */
-export function readRunRequest(text: JsonText, settings: Settings): Submission & { namesGiven: boolean } {
+export function readRunRequest(text: JsonText, settings: Settings): ParsedRequest & { namesGiven: boolean } {
   const { fields, parts } = readBody(text, RUN, settings);
-  return Object.assign(toSubmission(fields, parts, settings), { namesGiven: parts.has("blocks") || parts.has("env") });
+  return Object.assign(toParsedRequest(fields, parts, settings), {
+    namesGiven: parts.has("blocks") || parts.has("env"),
+  });
 }
 
 /** Reads the body of a batch request. Throws a {@link Refusal}. */
-export function readBatchRequest(text: JsonText, settings: Settings): Submission {
+export function readBatchRequest(text: JsonText, settings: Settings): ParsedRequest {
   const { fields, parts } = readBody(text, BATCH, settings);
   const items = (parts.get("items")?.children ?? []).map((item, index) => ({
     input: isLarge(item) ? item.bytes : item.text,
     ...layerNames(fields, fields.items[index] ?? {}, `items.${index}.`),
   }));
-  return { ...toSubmission(fields, parts, settings), items };
+  return { ...toParsedRequest(fields, parts, settings), items };
 }

@@ -1,0 +1,2 @@
+export * from "./json-text.ts";
+export * from "./parse-json.ts";

@@ -1,0 +1,3 @@
+export * from "./read-body.ts";
+export * from "./read-request.ts";
+export * from "./timeout.ts";
