@@ -7,7 +7,7 @@ import type { z } from "zod";
 export const SETTINGS_PAGE = join(import.meta.dirname, "../docs/settings.md");
 
 /** Their defaults depend on the machine, and their descriptions say how. */
-const COMPUTED = ["RUNNER_PROCESSES"];
+const COMPUTED = ["RUNNER_PROCESSES", "WORKER_MEMORY_MB"];
 
 const INTRODUCTION = `# Settings
 

@@ -66,7 +66,9 @@ export class Worker {
   async #execute(run: LeasedRun): Promise<Outcome> {
     const { attempts } = run;
     try {
-      return await this.#executor.execute(await run.loaded, run);
+      const outcome = await this.#executor.execute({ ...(await run.loaded) }, run);
+      if ("declined" in outcome) throw new Error("it had no room");
+      return outcome;
     } catch (error) {
       this.#telemetry.broke(run, error);
       return failure({

@@ -1,8 +1,10 @@
+import type { Language, Limits } from "@fnq/protocol/answers";
+
 export interface RunRequest {
   /** The function. */
   code: string;
   /** `javascript` by default. Python is for the workflow profile only. */
-  language?: "javascript" | "python";
+  language?: Language;
   /** The dialect that the code is written in; `workflow` by default. */
   profile?: "workflow" | "tool" | "agent";
   /** Reaches the code as `params`. */
@@ -25,6 +27,10 @@ export interface RunRequest {
   tenant?: string;
   /** The run may be repeated even after it has called out. */
   retrySafe?: boolean;
+  /** The tenant's plan. Each is within the operator's caps. */
+  limits?: Limits;
+  /** Strings for your own use, at most 1 KiB as JSON. The code does not see them. */
+  metadata?: Record<string, string>;
   /** pip or npm specs, for sandbox runs. */
   packages?: string[];
   /** Agent profile: the function's second argument. */
@@ -34,6 +40,8 @@ export interface RunRequest {
 }
 
 export interface BatchRequest extends RunRequest {
+  /** The most items that run at once. */
+  concurrency?: number;
   /** One run each. An item is laid over the shared `params` and `blocks` by top-level key. */
   items: Pick<RunRequest, "params" | "blocks">[];
 }

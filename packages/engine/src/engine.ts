@@ -1,5 +1,5 @@
 import type { JsonText } from "@fnq/json";
-import type { Profile, RunError } from "@fnq/protocol";
+import type { Limits, Profile, RunError, Warning } from "@fnq/protocol";
 import type { Stop } from "./stop.ts";
 
 /** What an engine's caller does for one run. */
@@ -27,6 +27,18 @@ export interface CompiledRun {
   env: string;
   inputs: JsonText[];
   timeoutMs: number;
+  limits?: Limits;
+  /** When its TTL ends, as `Date.now()` counts. Absent for a run that has no queue to go back to. */
+  startBy?: number;
+}
+
+/**
+ * A run that was not started, and goes back to the queue, where it keeps its TTL and can go to another worker.
+ * An engine declines a run for whose tenant it has no memory or sandbox to spare, and one that is past `startBy`.
+ * None of the author's code has run by then.
+ */
+export interface Declined {
+  declined: "memory" | "sandbox" | "ttl";
 }
 
 /** How a run ended in an engine. `stack` and `offset` are in the compiled program's terms. */
@@ -35,6 +47,7 @@ export interface EngineResult {
   error?: RunError & { offset?: number };
   /** What was logged last, and not given to the host. */
   log?: string;
+  warnings?: Warning[];
   /** Whether the run's isolate had served one before. */
   warm?: boolean;
   /** It succeeded in a reused context, and needed no fresh one. */
@@ -61,6 +74,10 @@ export function workerLostError(): RunError {
 
 export function memoryLimitError(limitMb: number, setting: string): RunError {
   return { code: "memory_limit", message: `The function used more than its ${limitMb} MB of memory (${setting}).` };
+}
+
+export function cpuLimitError(limitMs: number): RunError {
+  return { code: "cpu_limit", message: `The function used more than its ${limitMs} ms of CPU time (limits.cpuMs).` };
 }
 
 export function resultTooLargeMessage(limitBytes: number): string {

@@ -1,5 +1,5 @@
 import type { JsonText } from "@fnq/json";
-import type { Language, Profile } from "@fnq/protocol";
+import type { Language, Limits, Profile } from "@fnq/protocol";
 
 /** What to run. It holds the names of the inputs, so that no hop needs to parse the inputs themselves. */
 export interface RunSpec {
@@ -8,8 +8,11 @@ export interface RunSpec {
   profile: Profile;
   timeoutMs: number;
   packages: string[];
+  limits?: Limits;
   /** Of two names for one block, the later wins. */
   blockNames: string[];
+  /** The workflow's named runs that did not succeed, each with a sentence that says why. Not in `blockNames`. */
+  failedBlocks?: Record<string, string>;
   /** Empty unless references can see params. */
   paramNames: string[];
   /** Present for a request in the form that Sim and Zelaxy send. Both reference syntaxes then work. */
@@ -46,4 +49,6 @@ export interface LoadedRun {
    */
   inputs: JsonText[];
   credentials: Credentials;
+  /** When its TTL ends, as `Date.now()` counts. Absent for a run that has no queue to go back to. */
+  startBy?: number;
 }

@@ -1,4 +1,5 @@
 // What the compiler hands to a guest, and what a guest hands back.
+import type { RunError } from "@fnq/protocol";
 
 /** Where a reference's value lies: one of the run's inputs, then own keys. */
 export type Path = [root: "blocks" | "params" | "env", ...keys: string[]];
@@ -42,7 +43,7 @@ export interface ReuseGuards {
 }
 
 /** A failure as a guest reports it. Positions are still those of the compiled program. */
-export interface GuestFailure {
+export interface GuestFailure extends Pick<RunError, "data" | "cause"> {
   code: "runtime_error" | "import_not_allowed" | "result_not_serializable" | "result_too_large" | "memory_limit";
   message: string;
   name?: string;

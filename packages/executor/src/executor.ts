@@ -1,9 +1,10 @@
 import type { ChildProcess } from "node:child_process";
+import { Budget } from "@fnq/budget";
 import { type Compilation, Compiler, diagnosticError, locateError, locatePythonError, sourceOf } from "@fnq/compiler";
 import { Egress, type EgressObserver } from "@fnq/egress";
-import { ended, type EngineResult, type Stop, type LoadedRun, timeoutError } from "@fnq/engine";
+import { type Declined, ended, type EngineResult, type Stop, type LoadedRun, timeoutError } from "@fnq/engine";
 import { IsolateEngine, type IsolateObserver } from "@fnq/isolate";
-import type { EngineName, Outcome, RunError } from "@fnq/protocol";
+import { type EngineName, MiB, type Outcome, type RunError } from "@fnq/protocol";
 import type { SandboxObserver } from "@fnq/sandbox";
 import type { Settings } from "@fnq/settings";
 import { HostedRun, type RunHooks } from "./hosted-run.ts";
@@ -14,8 +15,13 @@ export type ExecutorObserver = IsolateObserver & EgressObserver & SandboxObserve
 /** Starting a compiler thread is our cost, so a short timeout is not spent on it. */
 const MIN_COMPILE_MS = 3000;
 
+/** The rest of WORKER_MEMORY_MB is for the worker's own process, and the inputs and outcomes that pass through it. */
+const ENGINES_PART = 0.7;
+
 /** Takes one run from its request to its outcome. It knows nothing of queues. */
 export class Executor {
+  /** The bytes that each tenant's runs take in runners and local sandboxes. Both engines keep it up to date. */
+  readonly memory: Budget;
   readonly #settings: Settings;
   readonly #compiler = new Compiler();
   readonly #egress: Egress;
@@ -27,8 +33,9 @@ export class Executor {
   constructor(settings: Settings, observer: ExecutorObserver = {}, firstRunner?: ChildProcess) {
     this.#settings = settings;
     this.#egress = new Egress(settings, observer);
-    this.#isolates = new IsolateEngine(settings, observer, firstRunner);
-    this.#sandboxes = new Sandboxes(settings, this.#egress, observer);
+    this.memory = new Budget(Math.floor(settings.WORKER_MEMORY_MB * ENGINES_PART) * MiB);
+    this.#isolates = new IsolateEngine(settings, this.memory, observer, firstRunner);
+    this.#sandboxes = new Sandboxes(settings, this.memory, this.#egress, observer);
   }
 
   /** Starts the isolates ahead of the first run. Throws a `StartError` when an engine cannot work. */
@@ -42,9 +49,10 @@ export class Executor {
   }
 
   /** Whatever the function does becomes part of the outcome. This rejects only for a fault of fnq's own. */
-  async execute(run: LoadedRun, hooks: RunHooks): Promise<Outcome> {
+  async execute(run: LoadedRun, hooks: RunHooks): Promise<Outcome | Declined> {
     const host = new HostedRun(run, hooks, this.#settings, this.#egress);
     const { result, engine } = await this.#inEngine(run, host);
+    if ("declined" in result) return result;
     const outcome = await host.finish(result, engine);
     const unanswered = host.closeNetwork(outcome);
     if (unanswered) {
@@ -63,8 +71,8 @@ export class Executor {
     await Promise.all([this.#isolates.close(), this.#sandboxes.close(), this.#compiler.close(), this.#egress.close()]);
   }
 
-  async #inEngine(run: LoadedRun, host: HostedRun): Promise<{ result: EngineResult; engine?: EngineName }> {
-    const { tenant, spec, inputs, credentials } = run;
+  async #inEngine(run: LoadedRun, host: HostedRun): Promise<{ result: EngineResult | Declined; engine?: EngineName }> {
+    const { tenant, spec, inputs, credentials, startBy } = run;
     const compilation = await this.#compile(run, host.stop);
     if ("code" in compilation) return { result: ended(compilation) };
 
@@ -74,12 +82,14 @@ export class Executor {
     if (rejection) return { result: ended(rejection), engine };
     if (!program) throw new Error("The compiler gave neither a program nor a reason.");
 
-    const { profile, timeoutMs, language, packages } = spec;
+    const { profile, timeoutMs, language, packages, limits } = spec;
     const env = profile === "agent" ? "{}" : JSON.stringify(credentials.env);
     const compiled = {
       tenant,
       profile,
       timeoutMs,
+      limits,
+      startBy,
       inputs,
       env,
       source: program.source,
@@ -92,6 +102,7 @@ export class Executor {
           { ...compiled, language, packages, runtime: program.runtime, sim: spec.sim !== undefined },
           host,
         ));
+    if ("declined" in result) return { result };
     const locate = language === "python" ? locatePythonError : locateError;
     return { result: result.error ? { ...result, error: locate(spec, program, result.error) } : result, engine };
   }

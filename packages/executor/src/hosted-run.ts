@@ -95,7 +95,7 @@ export class HostedRun implements RunHost {
 
   /** The run's outcome. Requests that it started and did not wait for may still be on their way. */
   async finish(
-    { result, error, log = "", warm, reused, runMs, cpuMs }: EngineResult,
+    { result, error, log = "", warnings, warm, reused, runMs, cpuMs }: EngineResult,
     engine: EngineName | undefined,
   ): Promise<Outcome> {
     // A run is not reported as over while the record of its call out is still being written.
@@ -107,6 +107,7 @@ export class HostedRun implements RunHost {
       result: fault ? undefined : result,
       yielded: this.#run.spec.profile === "agent" ? this.#yielded : undefined,
       stdout: this.#transcript.finish(),
+      warnings,
       engine,
       warm,
       reused,

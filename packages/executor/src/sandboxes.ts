@@ -1,5 +1,6 @@
+import type { Budget } from "@fnq/budget";
 import { type Egress, EgressPolicy } from "@fnq/egress";
-import { ended, type EngineResult } from "@fnq/engine";
+import { type Declined, ended, type EngineResult } from "@fnq/engine";
 import type { ProviderName, SandboxEngine, SandboxHost, CompiledSandboxRun, SandboxObserver } from "@fnq/sandbox";
 import type { Settings } from "@fnq/settings";
 import { StartError } from "@fnq/settings/start-error";
@@ -19,15 +20,17 @@ export class Sandboxes {
   /** Absent when none is on. */
   readonly provider: ProviderName | undefined;
   readonly #settings: Settings;
+  readonly #memory: Budget;
   readonly #egress: Egress;
   readonly #observer: SandboxObserver;
   #engine: Promise<SandboxEngine> | undefined;
   #closed = false;
 
-  constructor(settings: Settings, egress: Egress, observer: SandboxObserver) {
+  constructor(settings: Settings, memory: Budget, egress: Egress, observer: SandboxObserver) {
     checkRegistryHosts(settings);
     this.provider = settings.E2B_ENABLED ? "e2b" : settings.LOCAL_SANDBOX_ENABLED ? "local" : undefined;
     this.#settings = settings;
+    this.#memory = memory;
     this.#egress = egress;
     this.#observer = observer;
   }
@@ -37,7 +40,7 @@ export class Sandboxes {
     if (this.#lacksKey) throw new StartError(`Bad setting E2B_API_KEY: ${NO_KEY}`);
   }
 
-  async run(compiled: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult> {
+  async run(compiled: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult | Declined> {
     const { provider } = this;
     if (!provider) {
       const what = compiled.language === "python" ? "Python" : "JavaScript that uses import or require";

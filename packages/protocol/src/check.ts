@@ -1,3 +1,5 @@
+import type { Warning } from "./warning.ts";
+
 export const DIAGNOSTIC_CODES = [
   "syntax_error",
   "unknown_reference",
@@ -11,5 +13,7 @@ export interface CheckResult {
   ok: boolean;
   engine: "isolate" | "sandbox";
   diagnostics: { code: (typeof DIAGNOSTIC_CODES)[number]; message: string; line: number; column: number }[];
+  /** Absent when there are none. They leave `ok` true. */
+  warnings?: Warning[];
   references: { blocks: string[]; env: string[] };
 }

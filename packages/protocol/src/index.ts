@@ -3,3 +3,6 @@ export * from "./profiles.ts";
 export * from "./refusal.ts";
 export * from "./run.ts";
 export * from "./sizes.ts";
+export type * from "./history.ts";
+export type * from "./limits.ts";
+export * from "./warning.ts";

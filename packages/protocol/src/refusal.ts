@@ -3,9 +3,12 @@ export const REFUSAL_STATUS = {
   unauthorized: 401,
   forbidden: 403,
   not_found: 404,
+  upload_stalled: 408,
   idempotency_conflict: 409,
+  expired: 410,
   too_large: 413,
   queue_full: 429,
+  history_disabled: 501,
   unavailable: 503,
 } as const;
 
@@ -15,9 +18,12 @@ export type RefusalCode = keyof typeof REFUSAL_STATUS;
 export class Refusal extends Error {
   override readonly name = "Refusal";
   readonly code: RefusalCode;
+  /** For a repeated `Idempotency-Key`, the id of the first request. */
+  readonly id: string | undefined;
 
-  constructor(code: RefusalCode, message: string) {
+  constructor(code: RefusalCode, message: string, id?: string) {
     super(message);
     this.code = code;
+    this.id = id;
   }
 }

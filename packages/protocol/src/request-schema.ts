@@ -47,6 +47,21 @@ const api = z.strictObject({
 
 const scalar = z.union([z.string(), z.number(), z.boolean()], "must be a string, a number or a boolean");
 
+const MAX_METADATA_BYTES = 1024;
+
+const limits = z.strictObject({
+  memoryMb: z.int().min(16).optional().describe("In place of ISOLATE_MEMORY_MB or SANDBOX_MEMORY_MB."),
+  cpuMs: z.number().positive().optional().describe("The run's own CPU time. Waiting is free."),
+  calls: z.int().nonnegative().optional().describe("Requests by `fetch` in an isolate, and API calls, together."),
+  concurrency: z.int().positive().optional().describe("The most runs of this tenant that run at once."),
+  egress: z.array(z.string().max(300)).max(1000).optional().describe("Entries like those of EGRESS_ALLOWLIST."),
+});
+
+const metadata = dictionary(z.string()).refine(
+  (value) => new TextEncoder().encode(JSON.stringify(value)).length <= MAX_METADATA_BYTES,
+  `must be at most ${MAX_METADATA_BYTES} bytes as JSON`,
+);
+
 export const runRequestSchema = z.strictObject({
   code: z.string().describe("The function."),
   language: z.enum(LANGUAGES).default("javascript").describe("Python is for the workflow profile only."),
@@ -70,12 +85,15 @@ export const runRequestSchema = z.strictObject({
   name: identifier.optional().describe("Makes this run a block for the workflow's later runs."),
   tenant: identifier.optional().describe("The caller's own customer: the unit of fairness and of warm state."),
   retrySafe: z.boolean().default(false).describe("The run may be repeated even after it has called out."),
+  limits: limits.optional().describe("The tenant's plan. Each is within the operator's caps."),
+  metadata: metadata.optional().describe("Strings for the caller's own use. The code does not see them."),
   packages: z.array(z.string().min(1).max(256)).max(100).optional().describe("pip or npm specs, for sandbox runs."),
   context: dictionary().optional().describe("Agent profile: the function's second argument."),
   apis: dictionary(api).optional().describe("Agent profile: what `apis.execute` may call, by name."),
 });
 
 export const batchRequestSchema = runRequestSchema.extend({
+  concurrency: z.int().positive().optional().describe("The most items that run at once."),
   items: z
     .array(z.strictObject({ params: dictionary().optional(), blocks: dictionary().optional() }))
     .describe("One run each. An item is laid over the shared `params` and `blocks` by top-level key."),

@@ -1,3 +1,5 @@
+import type { Warning } from "./warning.ts";
+
 export const ERROR_CODES = [
   "syntax_error",
   "unknown_reference",
@@ -6,6 +8,7 @@ export const ERROR_CODES = [
   "result_not_serializable",
   "result_too_large",
   "memory_limit",
+  "cpu_limit",
   "timeout",
   "workflow_deadline",
   "queue_ttl",
@@ -24,6 +27,14 @@ export const FINAL_STATUSES = ["succeeded", "failed", "cancelled"] as const;
 export type FinalStatus = (typeof FINAL_STATUSES)[number];
 export type RunStatus = "queued" | "running" | FinalStatus;
 
+/** The error that led to another. */
+export interface ErrorCause {
+  name?: string;
+  message: string;
+  data?: Record<string, unknown>;
+  cause?: ErrorCause;
+}
+
 /** Lines and columns count from 1, in the code as its author typed it. */
 export interface RunError {
   code: ErrorCode;
@@ -33,6 +44,9 @@ export interface RunError {
   column?: number;
   lineText?: string;
   stack?: string;
+  /** A thrown error's own enumerable fields. */
+  data?: Record<string, unknown>;
+  cause?: ErrorCause;
 }
 
 export interface Timings {
@@ -41,8 +55,16 @@ export interface Timings {
   cpuMs: number;
 }
 
+/** What a request said of whose run it is. */
+export interface RunLabels {
+  tenant?: string;
+  workflowId?: string;
+  name?: string;
+  metadata?: Record<string, string>;
+}
+
 /** A run as callers see it. */
-export interface Run<Result = unknown> {
+export interface Run<Result = unknown> extends RunLabels {
   id: string;
   status: RunStatus;
   result?: Result;
@@ -54,13 +76,18 @@ export interface Run<Result = unknown> {
   timeoutMs: number;
   attempts: number;
   timings: Timings;
+  warnings?: Warning[];
+  /** ISO 8601. */
+  createdAt: string;
+  endedAt?: string;
 }
 
-/** How one execution ended. The result and the yielded values are JSON text, which nothing parses again. */
+/** How one attempt at a run ended. The result and the yielded values are JSON text, which nothing parses again. */
 export interface Outcome {
   error?: RunError;
   result?: string;
   yielded?: string[];
+  warnings?: Warning[];
   stdout: string;
   engine?: EngineName;
   /** Whether the run's isolate had served one before. */
@@ -89,6 +116,8 @@ export interface RunFacts {
   timeoutMs: number;
   attempts: number;
   queuedMs: number;
+  /** In milliseconds since the epoch. By default, as long ago as the run has taken. */
+  createdAt?: number;
 }
 
 const toMicrosecond = (ms: number): number => Math.round(Math.max(ms, 0) * 1000) / 1000;
@@ -96,12 +125,13 @@ const toMicrosecond = (ms: number): number => Math.round(Math.max(ms, 0) * 1000)
 /** The JSON text of a {@link Run}. */
 export function runJson(facts: RunFacts, outcome: Outcome, status: RunStatus = finalStatus(outcome)): string {
   const { id, timeoutMs, attempts, queuedMs } = facts;
-  const { result, yielded, error, stdout, engine, runMs, cpuMs } = outcome;
+  const { result, yielded, error, warnings, stdout, engine, runMs, cpuMs } = outcome;
   const timings = { queuedMs: toMicrosecond(queuedMs), runMs: toMicrosecond(runMs), cpuMs: toMicrosecond(cpuMs) };
+  const createdAt = new Date(facts.createdAt ?? Date.now() - queuedMs - runMs).toISOString();
   return (
     `{"id":"${id}","status":"${status}",` +
     (result === undefined ? "" : `"result":${result},`) +
     (yielded === undefined ? "" : `"yielded":[${yielded.join(",")}],`) +
-    JSON.stringify({ error, stdout, engine, timeoutMs, attempts, timings }).slice(1)
+    JSON.stringify({ error, warnings, stdout, engine, timeoutMs, attempts, timings, createdAt }).slice(1)
   );
 }

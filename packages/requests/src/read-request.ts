@@ -16,13 +16,15 @@ export interface Layer extends Pick<RunSpec, "blockNames" | "paramNames"> {
 }
 
 /** A request that has passed validation. */
-export interface ParsedRequest extends Pick<Fields, "tenant" | "workflow" | "name" | "retrySafe"> {
+export interface ParsedRequest extends Pick<Fields, "tenant" | "workflow" | "name" | "retrySafe" | "metadata"> {
   spec: RunSpec;
   input: JsonText;
   credentials: Credentials;
   ttlMs: number;
   /** Present for a batch, which is one run for each. */
   items?: Layer[];
+  /** The most of a batch's items that run at once. */
+  concurrency?: number;
 }
 
 /** Their order is part of an idempotency key's fingerprint. */
@@ -95,12 +97,25 @@ function inputLayer(parts: Parts): JsonText {
 }
 
 function toParsedRequest(fields: Fields, parts: Parts, settings: Settings): ParsedRequest {
-  const { code, language, profile, packages = [], tenant, workflow, name, retrySafe, secrets, apis } = fields;
+  const {
+    code,
+    language,
+    profile,
+    packages = [],
+    tenant,
+    workflow,
+    name,
+    retrySafe,
+    secrets,
+    apis,
+    limits,
+    metadata,
+  } = fields;
   checkCodeSize(code, settings);
   checkCombination(fields);
   const timeoutMs = effectiveTimeoutMs(profile, fields.timeoutMs, settings);
   return {
-    spec: { code, language, profile, timeoutMs, packages, ...layerNames(fields, fields, "") },
+    spec: { code, language, profile, timeoutMs, packages, limits, ...layerNames(fields, fields, "") },
     input: inputLayer(parts),
     credentials: { env: readEnv(fields, parts), secrets, apis },
     ttlMs: Math.ceil(fields.ttlMs ?? settings.QUEUE_TTL_MS),
@@ -108,6 +123,7 @@ function toParsedRequest(fields: Fields, parts: Parts, settings: Settings): Pars
     workflow,
     name,
     retrySafe,
+    metadata,
   };
 }
 
@@ -126,5 +142,5 @@ export function readBatchRequest(text: JsonText, settings: Settings): ParsedRequ
     input: isLarge(item) ? item.bytes : item.text,
     ...layerNames(fields, fields.items[index] ?? {}, `items.${index}.`),
   }));
-  return { ...toParsedRequest(fields, parts, settings), items };
+  return { ...toParsedRequest(fields, parts, settings), items, concurrency: fields.concurrency };
 }

@@ -1,6 +1,8 @@
-import { availableParallelism } from "node:os";
+import { totalmem } from "node:os";
 import { MiB } from "@fnq/protocol";
 import { z } from "zod";
+import { egressSettings } from "./egress-settings.ts";
+import { isolateSettings } from "./isolate-settings.ts";
 import { sandboxSettings } from "./sandbox-settings.ts";
 import { integer, list, LONGEST_TIMER_MS, MINUTE_MS, port, seconds, textBytes } from "./setting-types.ts";
 import { StartError } from "./start-error.ts";
@@ -76,26 +78,14 @@ export const settingsSchema = z.object({
     ),
 
   WORKER_CONCURRENCY: integer(1, 100_000).default(512).describe("Runs in flight on one worker."),
-  RUNNER_PROCESSES: integer(1, 64)
-    .default(() => Math.min(availableParallelism(), 4))
-    .describe("Runner processes that a worker spreads its isolates over. By default one for each core, up to 4."),
-  ISOLATE_MEMORY_MB: integer(16, 4096).default(128).describe("The memory of one run in an isolate."),
-  RUNNER_MEMORY_MB: integer(256).default(2048).describe("The resident memory at which a runner process is ended."),
-
-  EGRESS_ALLOWLIST: z
-    .string()
-    .default("*")
+  WORKER_MEMORY_MB: integer(512)
+    .default(() => Math.floor(Math.min(process.constrainedMemory() || Infinity, totalmem()) / MiB))
     .describe(
-      "What runs may reach: `host`, `*.suffix`, addresses and CIDR ranges, each with an optional `:port`. `*` is any public address; empty is nothing.",
+      "The memory of a worker with its runners and local sandboxes. By default its container's limit, or the machine's memory.",
     ),
-  IVM_MAX_FETCH_URL_LENGTH: integer(1).default(8192).describe("The longest URL that a run may fetch, in characters."),
-  IVM_MAX_FETCH_RESPONSE_CHARS: integer(1)
-    .default(16_000_000)
-    .describe("The longest response that a run may read as text."),
-  IVM_MAX_FETCH_RESPONSE_BYTES: integer(1)
-    .default(32 * MiB)
-    .describe("The largest response, after decompression."),
 
+  ...isolateSettings,
+  ...egressSettings,
   ...sandboxSettings,
 
   MAX_CODE_BYTES: textBytes.default(MiB).describe("The largest `code`."),

@@ -12,6 +12,7 @@ export const FAULTS: Record<ErrorCode, Fault> = {
   result_not_serializable: "author",
   result_too_large: "author",
   memory_limit: "author",
+  cpu_limit: "author",
   timeout: "author",
   // Leaving the sandboxes off is a choice, which no author should be able to turn into an alert.
   sandbox_disabled: "author",

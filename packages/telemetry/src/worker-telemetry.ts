@@ -1,14 +1,12 @@
 import type { ExecutorObserver } from "@fnq/executor";
 import { ENGINES, type Outcome, PROFILES } from "@fnq/protocol";
 import type { Logger } from "pino";
+import { observeEgress } from "./egress-telemetry.ts";
+import { observeIsolates } from "./isolate-telemetry.ts";
 import type { MetricsRegistry } from "./registry.ts";
 import { runFields, type RunIdentity, type RunTelemetry } from "./run-telemetry.ts";
 import { observeSandboxes } from "./sandbox-telemetry.ts";
 import { tabulate } from "./series.ts";
-
-const RUNNER_ENDS = ["wedged", "out_of_memory", "unresponsive", "crashed", "killed"] as const;
-/** The exit status and V8's own verdict. Whatever else a runner printed may quote a run's data. */
-const RUNNER_VERDICT = /^SIG[A-Z]+|^exit status \d+|FATAL ERROR: [\w :-]+/g;
 
 /** What a worker is asked at each scrape. */
 export interface WorkerFigures {
@@ -21,7 +19,6 @@ function declare(registry: MetricsRegistry) {
   const durations = registry.histogram("fnq_run_duration_seconds", "How long runs took in their engine.");
   const cpu = registry.counter("fnq_run_cpu_seconds_total", "CPU time that functions have used.");
   const starts = registry.counter("fnq_engine_starts_total", "Runs, by whether an isolate or session was ready.");
-  const restarts = registry.counter("fnq_runner_restarts_total", "Runner processes that had to be replaced.");
   return {
     waits: tabulate(PROFILES, (profile) => waits.series({ profile })),
     engines: tabulate(ENGINES, (engine) => ({
@@ -29,8 +26,6 @@ function declare(registry: MetricsRegistry) {
       cpu: cpu.series({ engine }),
     })),
     starts: tabulate(ENGINES, (engine) => tabulate(["warm", "cold"], (start) => starts.series({ engine, start }))),
-    restarts: tabulate(RUNNER_ENDS, (cause) => restarts.series({ cause })),
-    denials: registry.counter("fnq_egress_denials_total", "Connections that the egress policy refused.").series(),
     slots: registry.gauge("fnq_worker_slots", "Runs that this worker may hold (WORKER_CONCURRENCY).").series(),
     slotsInUse: registry.gauge("fnq_worker_slots_in_use", "Runs that this worker holds.").series(),
   };
@@ -50,11 +45,8 @@ export class WorkerTelemetry {
     this.#series = series;
     this.executorObserver = {
       ...observeSandboxes(registry, logger, series.starts),
-      runnerEnded: ({ cause, detail }) => {
-        series.restarts[cause].value++;
-        logger.warn({ cause, detail: detail.match(RUNNER_VERDICT)?.join(", ") }, "A runner process ended");
-      },
-      egressDenied: () => void series.denials.value++,
+      ...observeIsolates(registry, logger),
+      ...observeEgress(registry),
     };
     registry.beforeScrape(() => {
       const { slots, slotsInUse } = figures();

@@ -17,6 +17,7 @@ const STATUS: Record<ErrorCode, number> = {
   result_not_serializable: 422,
   result_too_large: 422,
   memory_limit: 422,
+  cpu_limit: 422,
   timeout: 408,
   workflow_deadline: 408,
   cancelled: 499,

@@ -51,6 +51,7 @@ export class ThisProcess implements Place {
     try {
       const run = { tenant: "", spec, inputs: [input], credentials };
       const outcome = await executor.execute(run, { stop, emit, beforeRepeat });
+      if ("declined" in outcome) throw new Error("A run with no queue to go back to was declined.");
       emit({ type: "log", offset: 0, text: outcome.stdout });
       await Promise.race([executor.settled(), new Promise((resolve) => stop.listen(resolve))]);
       return parseExactly(runJson({ id: "local", timeoutMs: spec.timeoutMs, attempts, queuedMs: 0 }, outcome)) as Run;

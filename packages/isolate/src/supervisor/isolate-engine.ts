@@ -1,5 +1,7 @@
 import type { ChildProcess } from "node:child_process";
+import type { Budget } from "@fnq/budget";
 import {
+  type Declined,
   ended,
   type CompiledRun,
   type EngineResult,
@@ -22,7 +24,7 @@ export class IsolateEngine {
   readonly #suspects = pLimit(SUSPECTS_AT_ONCE);
   #closed = false;
 
-  constructor(settings: IsolateSettings, observer: IsolateObserver = {}, firstRunner?: ChildProcess) {
+  constructor(settings: IsolateSettings, _memory: Budget, observer: IsolateObserver = {}, firstRunner?: ChildProcess) {
     this.#settings = settings;
     this.#pool = new RunnerPool(settings, observer, firstRunner);
   }
@@ -39,7 +41,7 @@ export class IsolateEngine {
    * When a runner dies, nothing says which run killed it. The runs that were busy at the time, and
    * any that is lost twice, are repeated alone. One that kills a runner of its own is the culprit.
    */
-  async run(job: CompiledRun, host: RunHost): Promise<EngineResult> {
+  async run(job: CompiledRun, host: RunHost): Promise<EngineResult | Declined> {
     let alone = false;
     for (let losses = 0; !this.#closed;) {
       const attempt: Attempt = await (alone

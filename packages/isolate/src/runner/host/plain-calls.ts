@@ -7,6 +7,11 @@ import { BULKY_LIBRARIES } from "@fnq/guest/channel";
 import type { HostFunction } from "./node-modules.ts";
 import { ownBytes } from "./own-bytes.ts";
 
+/** Read at the start, as a runner that takes runs can open no file. */
+const LIBRARY_SOURCES = new Map<string, string>(
+  BULKY_LIBRARIES.map((name) => [name, readFileSync(distFile(`isolate-${name}.js`), "utf8")]),
+);
+
 function urlParts({
   href,
   origin,
@@ -31,8 +36,7 @@ function text(value: unknown): string {
 export const plainCalls: ReadonlyMap<string, HostFunction> = new Map(
   Object.entries<HostFunction>({
     ping: () => undefined,
-    "guest.library": (name: string) =>
-      readFileSync(distFile(`isolate-${BULKY_LIBRARIES.find((known) => known === name)}.js`), "utf8"),
+    "guest.library": (name: string) => LIBRARY_SOURCES.get(name),
     "buffer.encode": (value: unknown, encoding: BufferEncoding) => ownBytes(Buffer.from(text(value), encoding)),
     "buffer.decode": (bytes: Uint8Array, encoding: BufferEncoding) => Buffer.from(bytes.buffer).toString(encoding),
     "buffer.byteLength": (value: string, encoding: BufferEncoding) => Buffer.byteLength(value, encoding),

@@ -1,0 +1,9 @@
+export const WARNING_CODES = ["reference_left_as_text", "never_called", "work_dropped"] as const;
+
+/** Something that is probably a mistake, and does not fail the run. */
+export interface Warning {
+  code: (typeof WARNING_CODES)[number];
+  message: string;
+  line?: number;
+  column?: number;
+}
