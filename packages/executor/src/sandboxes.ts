@@ -50,7 +50,7 @@ export class Sandboxes {
     if (this.#lacksKey) return ended({ code: "sandbox_unavailable", message: NO_KEY });
     if (this.#closed) return ended({ code: "sandbox_unavailable", message: "The worker is stopping." });
     this.#engine ??= import("@fnq/sandbox").then(({ SandboxEngine }) =>
-      SandboxEngine.load(provider, this.#settings, this.#egress, this.#observer),
+      SandboxEngine.load(provider, this.#settings, this.#memory, this.#egress, this.#observer),
     );
     return (await this.#engine).run(compiled, host);
   }

@@ -1,3 +1,4 @@
+import type { Budget } from "@fnq/budget";
 import type { Egress } from "@fnq/egress";
 import { ended, type CompiledRun, type EngineResult, type RunHost, workerLostError } from "@fnq/engine";
 import type { Language } from "@fnq/protocol";
@@ -38,6 +39,7 @@ export class SandboxEngine {
   static async load(
     name: ProviderName,
     settings: SandboxSettings,
+    _memory: Budget,
     egress: Egress,
     observer: SandboxObserver,
   ): Promise<SandboxEngine> {

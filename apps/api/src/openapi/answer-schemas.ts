@@ -32,6 +32,7 @@ export const runSchema = z.object({
   stdout: z.string().describe("What the function logged, with secrets masked."),
   engine: z.enum(ENGINES).optional(),
   timeoutMs: z.number().describe("After defaults and clamping."),
+  createdAt: z.string(),
   attempts: z.int().min(0),
   timings: z.object({ queuedMs: z.number(), runMs: z.number(), cpuMs: z.number() }),
 }) satisfies z.ZodType<Run>;
