@@ -1,6 +1,5 @@
 import type { Binding } from "@fnq/engine";
 import type { Language, Profile } from "@fnq/protocol";
-import type { Segment } from "./rewrite.ts";
 
 /** The names that references can resolve to. */
 export interface Names {
@@ -30,6 +29,14 @@ export interface Diagnostic {
 /** A diagnostic before its offset has become a line and a column. */
 export interface Problem extends Pick<Diagnostic, "code" | "message"> {
   offset: number;
+}
+
+/** One edit: where it lies in the program, and what it replaced in the author's code. */
+export interface Segment {
+  start: number;
+  end: number;
+  originalStart: number;
+  originalEnd: number;
 }
 
 export interface Program {

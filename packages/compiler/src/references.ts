@@ -33,7 +33,21 @@ function list(kind: string, names: string[]): string {
     .join(", ")}${more}.`;
 }
 
-const keysOf = ({ inner }: Candidate): [string, ...string[]] => inner.replaceAll("]", "").split(/[.[]/) as [string];
+const keysOf = ({ inner }: Pick<Candidate, "inner">): [string, ...string[]] =>
+  inner.replaceAll("]", "").split(/[.[]/) as [string];
+
+/** A block's name may hold dots, so it can take up several of a path's keys. These are the choices, shortest first. */
+const possibleBlockKeys = (keys: string[]): string[] =>
+  keys.slice(0, MAX_NAME_PARTS).map((_, last) => blockKey(keys.slice(0, last + 1).join("")));
+
+/**
+ * The `blockKey` of every name that a reference in this code could resolve to, in any language and profile.
+ * The code is not parsed, so this also lists what only looks like a reference, as in a comment.
+ */
+export function mentionedBlockKeys(code: string): string[] {
+  const paths = new Set(code.matchAll(ANYWHERE).map(([, angles, braces = ""]) => angles ?? braces));
+  return [...new Set(paths.values().flatMap((inner) => possibleBlockKeys(keysOf({ inner }))))];
+}
 
 /** The grammar and the meaning of references, for any language. Finding them in code is the language's job. */
 export class References {
@@ -93,11 +107,11 @@ export class References {
     };
   }
 
-  /** A block's name may hold dots, so it can take up several keys. The shortest name that is known wins. */
+  /** The shortest name that is known wins. */
   #inBlock(keys: string[]): Path | undefined {
-    for (let used = 1; used <= Math.min(keys.length, MAX_NAME_PARTS); used++) {
-      const block = this.#blocks.get(blockKey(keys.slice(0, used).join("")));
-      if (block !== undefined && (used === 1 || block.includes("."))) return ["blocks", block, ...keys.slice(used)];
+    for (const [last, key] of possibleBlockKeys(keys).entries()) {
+      const block = this.#blocks.get(key);
+      if (block !== undefined && (last === 0 || block.includes("."))) return ["blocks", block, ...keys.slice(last + 1)];
     }
     return undefined;
   }

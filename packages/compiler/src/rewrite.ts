@@ -1,13 +1,5 @@
 import type { Binding } from "@fnq/engine";
-import type { Program } from "./compilation.ts";
-
-/** One edit: where it lies in the program, and what it replaced in the author's code. */
-export interface Segment {
-  start: number;
-  end: number;
-  originalStart: number;
-  originalEnd: number;
-}
+import type { Program, Segment } from "./compilation.ts";
 
 interface Edit {
   start: number;
