@@ -34,9 +34,9 @@ beforeAll(async () => {
 });
 afterAll(() => cleanup.close());
 
-describe.each(["with no server", "with --url"])("%s", (place) => {
+describe.each(["with no server", "with --url"])("%s", (backend) => {
   const start = (args: string[], stdin?: string): Cli =>
-    new Cli(place === "with --url" ? [...args, "--url", url] : args, {
+    new Cli(backend === "with --url" ? [...args, "--url", url] : args, {
       cwd,
       stdin,
       env: { FNQ_API_KEY: KEY, EGRESS_ALLOWLIST: upstream.host },
@@ -69,7 +69,7 @@ describe.each(["with no server", "with --url"])("%s", (place) => {
   });
 
   test("logs and yields appear while the function runs", async () => {
-    const gate = `/gate/${encodeURIComponent(place)}`;
+    const gate = `/gate/${encodeURIComponent(backend)}`;
     const code = `export default async function* (_, context) {
       console.log("first"); yield context.n; await apis.execute("gate"); console.log("last"); return "end" }`;
     const apis = JSON.stringify({ gate: { url: `http://${upstream.host}${gate}` } });

@@ -53,7 +53,7 @@ export class Checker {
     editor.underline(diagnostics);
     const rows = diagnostics.slice(0, LISTED_PROBLEMS).map((diagnostic) => {
       const button = make("button", make("span", `Line ${diagnostic.line}`), " ", make("span", diagnostic.message));
-      button.className = "place";
+      button.className = "position";
       button.onclick = () => editor.goTo(diagnostic);
       return make("li", button);
     });

@@ -25,7 +25,7 @@ const earlier = recall();
 keyField.value = earlier?.apiKey ?? "";
 const form = new DraftForm(earlier?.draft ?? SAMPLES.Workflow, () => checker.schedule());
 const checker = new Checker(form, client);
-const outcome = new OutcomeView((place) => form.editor.goTo(place));
+const outcome = new OutcomeView((position) => form.editor.goTo(position));
 const control = new RunControl(form.editor, outcome, client);
 
 /** The draft's request, unless a field has a fault, which then gets the focus. */

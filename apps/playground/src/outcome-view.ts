@@ -1,7 +1,7 @@
 import { json } from "@codemirror/lang-json";
 import type { Run, RunError, RunStatus } from "@fnq/protocol";
 import { find, make } from "./dom.ts";
-import type { Place } from "./editor/code-editor.ts";
+import type { CodePosition } from "./editor/code-editor.ts";
 import { markMatches } from "./editor/marks.ts";
 import { TextView } from "./editor/text-view.ts";
 
@@ -31,10 +31,10 @@ export class OutcomeView {
   readonly #result = new TextView(find("#result .editor"), "Result", json());
   readonly #yielded = new TextView(find("#yielded .editor"), "Yielded", json());
   readonly #logs = new TextView(find("#logs .editor"), "Logs", logLevels);
-  readonly #goTo: (place: Place) => void;
+  readonly #goTo: (position: CodePosition) => void;
   #streamed = { stdout: "", yields: 0 };
 
-  constructor(goTo: (place: Place) => void) {
+  constructor(goTo: (position: CodePosition) => void) {
     this.#goTo = goTo;
     this.reset("idle");
   }
@@ -109,10 +109,10 @@ export class OutcomeView {
     find("#error-stack").hidden = !stack;
     find("#error-stack pre").textContent = clipped(stack);
 
-    const place = find("#error-place");
-    place.hidden = line === undefined;
+    const position = find("#error-position");
+    position.hidden = line === undefined;
     if (line === undefined) return;
-    place.replaceChildren(make("span", `Line ${line}`), " ", make("code", clipped(lineText.trim())));
-    place.onclick = () => this.#goTo({ line, column });
+    position.replaceChildren(make("span", `Line ${line}`), " ", make("code", clipped(lineText.trim())));
+    position.onclick = () => this.#goTo({ line, column });
   }
 }

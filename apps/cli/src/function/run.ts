@@ -1,12 +1,13 @@
 import { Stop } from "@fnq/engine";
 import { EXIT } from "../usage.ts";
+import type { LiveOutput } from "./backend.ts";
+import { chooseBackend } from "./choose-backend.ts";
 import type { FunctionOptions } from "./options.ts";
-import { placeFor, type Watcher } from "./place.ts";
 import { describeProblem, paint, printJson } from "./report.ts";
 import { displayName, readRequest } from "./request.ts";
 
 /** Puts a run's logs on stderr, and fnq's own words on lines of their own between them. */
-class Log implements Watcher {
+class Log implements LiveOutput {
   #withinLine = false;
 
   constructor() {
@@ -32,7 +33,7 @@ class Log implements Watcher {
 /** `fnq run`. Resolves to the exit status. */
 export async function run(file: string | undefined, options: FunctionOptions): Promise<number> {
   const request = await readRequest(file, options);
-  const place = await placeFor(options, { needsRunner: request.language === "javascript" });
+  const backend = await chooseBackend(options, { needsRunner: request.language === "javascript" });
   const stop = new Stop();
   // The handlers stay, as npm passes on a Ctrl-C that this process has already had.
   for (const signal of ["SIGINT", "SIGTERM"]) {
@@ -40,7 +41,7 @@ export async function run(file: string | undefined, options: FunctionOptions): P
   }
 
   const log = new Log();
-  const finished = await place.run(request, log, stop);
+  const finished = await backend.run(request, log, stop);
   if (finished.error) log.say(describeProblem(displayName(file), finished.error));
   if (options.json) printJson(finished);
   else if (!finished.error) printJson(finished.result);

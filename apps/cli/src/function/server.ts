@@ -2,15 +2,15 @@ import { ConnectionError, Fnq, RefusedError, type RunRequest } from "@fnq/client
 import type { Stop } from "@fnq/engine";
 import type { CheckResult, Run } from "@fnq/protocol";
 import { UsageError } from "../usage.ts";
+import type { Backend, LiveOutput } from "./backend.ts";
 import { parseExactly } from "./exact-json.ts";
-import type { Place, Watcher } from "./place.ts";
 
 /** Someone is waiting at a terminal, so a server that is down is reported soon. */
 const RETRIES = 2;
 const CANCEL_TIMEOUT_MS = 5000;
 
 /** The fnq server that `--url` names. */
-export class Server implements Place {
+export class Server implements Backend {
   readonly #client: Fnq;
   readonly #hasKey: boolean;
 
@@ -23,7 +23,7 @@ export class Server implements Place {
     }
   }
 
-  async run(request: RunRequest, watcher: Watcher, stop: Stop): Promise<Run> {
+  async run(request: RunRequest, output: LiveOutput, stop: Stop): Promise<Run> {
     const giveUp = new AbortController();
     const { signal } = giveUp;
     const unconfirmed = new UsageError("The server did not confirm the cancellation, so the run may still be going.");
@@ -33,8 +33,8 @@ export class Server implements Place {
       stop.listen(() => void this.#client.cancel(id, { signal }).catch(() => giveUp.abort(unconfirmed)));
       for await (const event of this.#client.stream(id, { signal })) {
         if (event.type === "done") return event.run;
-        if (event.type === "log") watcher.log(event.text);
-        else watcher.yielded(event.value);
+        if (event.type === "log") output.log(event.text);
+        else output.yielded(event.value);
       }
       throw new Error("A stream ended without its run.");
     } catch (error) {

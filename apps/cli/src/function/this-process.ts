@@ -8,8 +8,8 @@ import { readRunRequest } from "@fnq/requests";
 import { readSettings } from "@fnq/settings";
 import { StartError } from "@fnq/settings/start-error";
 import { UsageError } from "../usage.ts";
+import type { Backend, LiveOutput } from "./backend.ts";
 import { parseExactly } from "./exact-json.ts";
-import type { Place, Watcher } from "./place.ts";
 
 function orUsageError<Result>(work: () => Result): Result {
   try {
@@ -29,22 +29,22 @@ function accept(request: RunRequest) {
 }
 
 /** A worker's own executor and compiler, with no queue in front. */
-export class ThisProcess implements Place {
+export class ThisProcess implements Backend {
   readonly #runner: ChildProcess | undefined;
 
   constructor(runner: ChildProcess | undefined) {
     this.#runner = runner;
   }
 
-  async run(request: RunRequest, watcher: Watcher, stop: Stop): Promise<Run> {
+  async run(request: RunRequest, output: LiveOutput, stop: Stop): Promise<Run> {
     const { settings, spec, input, credentials } = accept(request);
     const executor = orUsageError(() => new Executor(settings, {}, this.#runner));
     let attempts = 1;
     // A run that is repeated counts from zero again, and its last log is only in its outcome.
     let shown = 0;
     const emit = (event: RunEvent): void => {
-      if (event.type === "yield") return watcher.yielded(parseExactly(event.value));
-      watcher.log(event.text.slice(Math.max(shown - event.offset, 0)));
+      if (event.type === "yield") return output.yielded(parseExactly(event.value));
+      output.log(event.text.slice(Math.max(shown - event.offset, 0)));
       shown = Math.max(shown, event.offset + event.text.length);
     };
     const beforeRepeat = async (): Promise<boolean> => Boolean(attempts++);

@@ -19,7 +19,7 @@ const WAY_OUT_MS = 10_000;
 const TOKEN = /^(?:<[^<>]+>|\{\{[^{}]+\}\}|[\p{L}\p{N}_$]+|.)/u;
 
 /** Counts from 1, as the API does. */
-export interface Place {
+export interface CodePosition {
   line: number;
   column?: number;
 }
@@ -64,8 +64,8 @@ export class CodeEditor {
 
   underline(diagnostics: CheckResult["diagnostics"]): void {
     const { state } = this.#view;
-    const ranges = diagnostics.map(({ message, ...place }) => {
-      const from = this.#offset(place);
+    const ranges = diagnostics.map(({ message, ...position }) => {
+      const from = this.#offset(position);
       const token = TOKEN.exec(state.sliceDoc(from, state.doc.lineAt(from).to))?.[0] ?? "";
       return { from, to: from + token.length, message, severity: "error" as const };
     });
@@ -73,19 +73,19 @@ export class CodeEditor {
     this.#view.dispatch(setDiagnostics(state, ranges), { scrollIntoView: this.#view.hasFocus && ranges.length > 0 });
   }
 
-  markFailure(place: Place | undefined): void {
-    const offset = place && this.#offset(place);
+  markFailure(position: CodePosition | undefined): void {
+    const offset = position && this.#offset(position);
     this.#view.dispatch({
       effects: [setFailingLine.of(offset), ...(offset === undefined ? [] : [EditorView.scrollIntoView(offset)])],
     });
   }
 
-  goTo(place: Place): void {
-    this.#view.dispatch({ selection: { anchor: this.#offset(place) }, scrollIntoView: true });
+  goTo(position: CodePosition): void {
+    this.#view.dispatch({ selection: { anchor: this.#offset(position) }, scrollIntoView: true });
     this.#view.focus();
   }
 
-  #offset({ line, column = 1 }: Place): number {
+  #offset({ line, column = 1 }: CodePosition): number {
     const { doc } = this.#view.state;
     const { from, to } = doc.line(Math.min(Math.max(line, 1), doc.lines));
     return Math.min(from + Math.max(column - 1, 0), to);
