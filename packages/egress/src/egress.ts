@@ -1,9 +1,9 @@
 import type { LookupAddress } from "node:dns";
-import { lookup } from "node:dns/promises";
-import { isIP, type LookupFunction } from "node:net";
+import type { LookupFunction } from "node:net";
 import type { Settings } from "@fnq/settings";
 import type { Agent, RequestInit, Response } from "undici";
 import { EgressDenied, EgressPolicy } from "./policy.ts";
+import { TenantEgress } from "./tenant-egress.ts";
 
 export type EgressSettings = Pick<
   Settings,
@@ -28,19 +28,19 @@ export class Egress {
     this.#observer = observer;
   }
 
-  /** The addresses of a host that the policy allows. Connect to these, never to the name: it may resolve differently next time. */
-  async resolve(hostname: string, port: number): Promise<[LookupAddress, ...LookupAddress[]]> {
-    const host = hostname.replace(/^\[(.*)\]$/, "$1");
-    let found: LookupAddress[] = [];
-    if (isIP(host)) found = [{ address: host, family: isIP(host) }];
-    else if (this.policy.mayAllow(host, port)) found = await lookup(host, { all: true });
+  /** A tenant's way out. With `entries`, which are a request's `limits.egress`, a connection must pass both lists. */
+  narrowed(tenant: string, entries: readonly string[] | undefined): TenantEgress {
+    const policies = entries ? [this.policy, new EgressPolicy(entries, "limits.egress")] : [this.policy];
+    return new TenantEgress(tenant, policies, this.#observer);
+  }
 
-    const [first, ...others] = found.filter(({ address }) => this.policy.allows(host, address, port));
-    if (first) return [first, ...others];
-    this.#observer.egressDenied?.();
-    throw new EgressDenied(
-      `${hostname}:${port} is not allowed by EGRESS_ALLOWLIST. A private address needs an entry of its own.`,
-    );
+  /** A package installer's way out, which leads to these hosts whatever EGRESS_ALLOWLIST says. */
+  forInstall(tenant: string, hosts: readonly string[]): TenantEgress {
+    return new TenantEgress(tenant, [new EgressPolicy(hosts, "SANDBOX_REGISTRY_HOSTS")], this.#observer);
+  }
+
+  resolve(hostname: string, port: number): Promise<[LookupAddress, ...LookupAddress[]]> {
+    return this.narrowed("", undefined).resolve(hostname, port);
   }
 
   /** One request, with no redirect followed. */

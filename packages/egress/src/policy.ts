@@ -48,6 +48,9 @@ function parseEntry(entry: string): Allowance | undefined {
   return name === target ? { type: "host", host, port } : { type: "suffix", suffix: `.${host}`, port };
 }
 
+export const isEntry = (entry: string): boolean => parseEntry(entry.trim()) !== undefined;
+export const NOT_AN_ENTRY = "is not a host, *.suffix, address or CIDR range, with an optional :port.";
+
 const GLOBAL_UNICAST = ipaddr.parseCIDR("2000::/3");
 const NAT64 = ipaddr.parseCIDR("64:ff9b::/96");
 
@@ -61,16 +64,17 @@ function isPublic(address: Address): boolean {
 /** Decides what runs may connect to. Pure: it resolves no name and opens no socket. */
 export class EgressPolicy {
   readonly allowances: readonly Allowance[];
+  /** What the list is called in messages. */
+  readonly name: string;
 
-  /** Throws a {@link StartError} for an entry that it does not understand. */
-  constructor(allowlist: string) {
-    const entries = allowlist.split(",").map((entry) => entry.trim());
-    this.allowances = entries.filter(Boolean).map((entry) => {
-      const allowance = parseEntry(entry);
+  /** Takes entries, or a setting that has them between commas. Throws a {@link StartError} for one that is not valid. */
+  constructor(list: string | readonly string[], name = "EGRESS_ALLOWLIST") {
+    const entries = typeof list === "string" ? list.split(",").filter((entry) => entry.trim()) : list;
+    this.name = name;
+    this.allowances = entries.map((entry) => {
+      const allowance = parseEntry(entry.trim());
       if (allowance) return allowance;
-      throw new StartError(
-        `Bad setting EGRESS_ALLOWLIST: "${entry}" is not a host, *.suffix, address or CIDR range, with an optional :port.`,
-      );
+      throw new StartError(`Bad setting ${name}: "${entry.trim()}" ${NOT_AN_ENTRY}`);
     });
   }
 

@@ -4,8 +4,8 @@ import { connect, isIP, type LookupFunction, type Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { connect as secure } from "node:tls";
 import { parseUrl } from "@fnq/engine";
-import type { Egress } from "./egress.ts";
 import { EgressDenied } from "./policy.ts";
+import type { TenantEgress } from "./tenant-egress.ts";
 
 /** Each takes two of the worker's descriptors. */
 const MAX_CONNECTIONS = 512;
@@ -27,11 +27,11 @@ function endToEnd(rawHeaders: string[]): [string, string][] {
 
 /** An HTTP proxy on a Unix socket: the local sandbox's only way out. It follows no redirect, so each is judged anew. */
 export class EgressProxy {
-  readonly #egress: Pick<Egress, "resolve">;
+  readonly #egress: Pick<TenantEgress, "resolve">;
   readonly #server: Server;
   readonly #clients = new Set<Socket>();
 
-  constructor(egress: Pick<Egress, "resolve">) {
+  constructor(egress: Pick<TenantEgress, "resolve">) {
     this.#egress = egress;
     // A run's own timeout is the only one.
     this.#server = createServer({ requestTimeout: 0 }, (incoming, response) => {
