@@ -10,7 +10,7 @@ import {
   unavailable,
 } from "./options.ts";
 import type { Provider } from "./provider.ts";
-import { type Lease, SessionPool } from "./session-pool.ts";
+import { type Reservation, SessionPool } from "./session-pool.ts";
 
 const MAX_LOSSES = 3;
 
@@ -56,12 +56,12 @@ export class SandboxEngine {
     this.#pool = new SessionPool(provider, settings, observer);
   }
 
-  async run(job: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult> {
-    const tooLong = this.#provider.whyTooLong?.(job.timeoutMs);
+  async run(compiled: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult> {
+    const tooLong = this.#provider.whyTooLong?.(compiled.timeoutMs);
     if (tooLong) return ended({ code: "sandbox_unavailable", message: tooLong });
     try {
       for (let losses = 1; ; losses++) {
-        const outcome = await this.#attempt(job, host);
+        const outcome = await this.#attempt(compiled, host);
         if (typeof outcome === "object") return outcome;
         if (host.stop.reason) return ended(host.stop.reason);
         if (losses === MAX_LOSSES) throw unavailable("its session ended, each time that the run was tried.");
@@ -83,39 +83,39 @@ export class SandboxEngine {
     return this.#pool.close();
   }
 
-  async #attempt(job: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult | "not started" | "lost"> {
-    const { tenant, language, timeoutMs } = job;
+  async #attempt(compiled: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult | "not started" | "lost"> {
+    const { tenant, language, timeoutMs } = compiled;
     const { stop } = host;
     if (stop.reason) return "not started";
-    const packages = { language, specs: [...new Set(job.packages)].sort() };
+    const packages = { language, specs: [...new Set(compiled.packages)].sort() };
     const waiting = (): void => host.waiting?.(true);
-    const lease = await this.#pool.lease({ tenant, packages, timeoutMs, stop, delayed: waiting });
-    if (!lease) return "not started";
+    const reservation = await this.#pool.reserve({ tenant, packages, timeoutMs, stop, delayed: waiting });
+    if (!reservation) return "not started";
 
     let over = Promise.resolve();
     try {
-      const { session } = lease.sandbox;
-      this.#checkLifetime(lease, timeoutMs);
+      const { session } = reservation.sandbox;
+      this.#checkLifetime(reservation, timeoutMs);
       if (session.alive) await host.callOut();
       if (!session.alive || stop.reason) return "not started";
       // The sandbox has limits of its own, so once the run has started the worker's isolates need not wait for it.
-      const attempt = session.run(
-        { timeoutMs, parts: this.#parts(job) },
+      const sent = session.run(
+        { timeoutMs, parts: this.#parts(compiled) },
         { stop, started: waiting, log: (text) => host.log(text) },
       );
-      over = attempt.over;
-      return (await attempt.result) ?? "lost";
+      over = sent.over;
+      return (await sent.result) ?? "lost";
     } finally {
       const released = over.then(() => {
         this.#lingering.delete(released);
-        lease.release();
+        reservation.release();
       });
       this.#lingering.add(released);
     }
   }
 
   /** The pool chose a session that would last, unless it was still opening. */
-  #checkLifetime({ sandbox }: Lease, timeoutMs: number): void {
+  #checkLifetime({ sandbox }: Reservation, timeoutMs: number): void {
     const leftMs = sandbox.expiresAt - Date.now();
     // The provider keeps far more than this in hand.
     if (leftMs + 5000 >= timeoutMs) return;

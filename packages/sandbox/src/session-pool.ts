@@ -11,17 +11,17 @@ export interface Need {
   delayed(): void;
 }
 
-/** One run's place in a session. */
-export interface Lease {
+/** Room for one run in a session. */
+export interface Reservation {
   sandbox: Sandbox;
   release(): void;
 }
 
 /** A session that is open or opening. */
-interface Slot {
+interface PooledSession {
   key: string;
   tenant: string;
-  leases: number;
+  runs: number;
   opening: AbortController;
   opened: Promise<Sandbox>;
   sandbox?: Sandbox;
@@ -31,7 +31,7 @@ interface Slot {
 interface Waiter {
   need: Need;
   key: string;
-  admit(slot: Slot | SandboxFailure): void;
+  admit(pooled: PooledSession | SandboxFailure): void;
 }
 
 const CLOSING = "the worker is stopping.";
@@ -42,7 +42,7 @@ export class SessionPool {
   readonly #settings: SandboxSettings;
   readonly #observer: SandboxObserver;
   /** The least recently used first. */
-  readonly #slots = new Set<Slot>();
+  readonly #sessions = new Set<PooledSession>();
   readonly #waiters = new Set<Waiter>();
   readonly #closing = new Set<Promise<void>>();
   #closed = false;
@@ -54,15 +54,15 @@ export class SessionPool {
   }
 
   /** Resolves to nothing if the run is stopped first. Rejects with a {@link SandboxFailure}. */
-  async lease(need: Need): Promise<Lease | undefined> {
+  async reserve(need: Need): Promise<Reservation | undefined> {
     if (this.#closed) throw unavailable(CLOSING);
     const key = JSON.stringify([need.tenant, need.packages]);
-    const slot = this.#take(key, need) ?? (await this.#waitForPlace(key, need));
-    if (!slot) return undefined;
-    const release = (): void => this.#release(slot);
-    const start = slot.sandbox ? "warm" : "cold";
+    const pooled = this.#take(key, need) ?? (await this.#waitForRoom(key, need));
+    if (!pooled) return undefined;
+    const release = (): void => this.#release(pooled);
+    const start = pooled.sandbox ? "warm" : "cold";
     try {
-      const pending = slot.sandbox ? slot.sandbox.confirm?.() : slot.opened;
+      const pending = pooled.sandbox ? pooled.sandbox.confirm?.() : pooled.opened;
       if (pending) {
         need.delayed();
         await Promise.race([pending, new Promise((resolve) => need.stop.listen(resolve))]);
@@ -71,48 +71,48 @@ export class SessionPool {
       release();
       throw SandboxFailure.from(error);
     }
-    if (need.stop.reason || !slot.sandbox) return void release();
+    if (need.stop.reason || !pooled.sandbox) return void release();
     this.#observer.sandboxRunPlaced?.(this.#provider.name, start);
-    return { sandbox: slot.sandbox, release };
+    return { sandbox: pooled.sandbox, release };
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     for (const waiter of this.#waiters) waiter.admit(unavailable(CLOSING));
-    for (const slot of this.#slots) this.#discard(slot);
+    for (const pooled of this.#sessions) this.#discard(pooled);
     await Promise.all(this.#closing);
     await this.#provider.close();
   }
 
-  #take(key: string, need: Need): Slot | undefined {
+  #take(key: string, need: Need): PooledSession | undefined {
     const { SANDBOX_SESSION_RUNS, SANDBOX_MAX_SESSIONS } = this.#settings;
-    const slots = [...this.#slots];
-    const busy = slots.filter(({ tenant, leases }) => tenant === need.tenant && leases > 0).length;
+    const sessions = [...this.#sessions];
+    const busy = sessions.filter(({ tenant, runs }) => tenant === need.tenant && runs > 0).length;
     const mayTakeAnother = busy < Math.ceil(SANDBOX_MAX_SESSIONS / 2);
     const endsAt = Date.now() + need.timeoutMs;
-    const fits = (slot: Slot): boolean =>
-      slot.key === key &&
-      (slot.leases === 0 ? mayTakeAnother : slot.leases < SANDBOX_SESSION_RUNS) &&
-      (!slot.sandbox || (slot.sandbox.session.alive && slot.sandbox.expiresAt >= endsAt));
+    const fits = (pooled: PooledSession): boolean =>
+      pooled.key === key &&
+      (pooled.runs === 0 ? mayTakeAnother : pooled.runs < SANDBOX_SESSION_RUNS) &&
+      (!pooled.sandbox || (pooled.sandbox.session.alive && pooled.sandbox.expiresAt >= endsAt));
 
     // The latest used, so that the others can fall idle.
-    let slot = slots.findLast(fits);
-    if (!slot && mayTakeAnother && (slots.length < SANDBOX_MAX_SESSIONS || this.#discardIdle())) {
-      slot = this.#open(key, need);
+    let pooled = sessions.findLast(fits);
+    if (!pooled && mayTakeAnother && (sessions.length < SANDBOX_MAX_SESSIONS || this.#discardIdle())) {
+      pooled = this.#open(key, need);
     }
-    if (!slot) return undefined;
-    slot.leases++;
-    clearTimeout(slot.idleTimer);
-    this.#slots.delete(slot);
-    this.#slots.add(slot);
-    return slot;
+    if (!pooled) return undefined;
+    pooled.runs++;
+    clearTimeout(pooled.idleTimer);
+    this.#sessions.delete(pooled);
+    this.#sessions.add(pooled);
+    return pooled;
   }
 
-  #waitForPlace(key: string, need: Need): Promise<Slot | undefined> {
+  #waitForRoom(key: string, need: Need): Promise<PooledSession | undefined> {
     need.delayed();
     const { SANDBOX_WAIT_MS } = this.#settings;
     return new Promise((resolve, reject) => {
-      const admit = (outcome: Slot | SandboxFailure | undefined): void => {
+      const admit = (outcome: PooledSession | SandboxFailure | undefined): void => {
         clearTimeout(timer);
         this.#waiters.delete(waiter);
         if (outcome instanceof SandboxFailure) reject(outcome);
@@ -129,25 +129,25 @@ export class SessionPool {
   /** The tenant with the fewest runs in sessions goes first, and otherwise the run that has waited longest. */
   #admitWaiters(): void {
     if (this.#waiters.size === 0) return;
-    const runs = new Map<string, number>();
-    for (const { tenant, leases } of this.#slots) runs.set(tenant, (runs.get(tenant) ?? 0) + leases);
-    const load = ({ need }: Waiter): number => runs.get(need.tenant) ?? 0;
+    const counts = new Map<string, number>();
+    for (const { tenant, runs } of this.#sessions) counts.set(tenant, (counts.get(tenant) ?? 0) + runs);
+    const load = ({ need }: Waiter): number => counts.get(need.tenant) ?? 0;
     const full = new Set<string>();
     for (const waiter of [...this.#waiters].sort((a, b) => load(a) - load(b))) {
-      const slot = full.has(waiter.key) ? undefined : this.#take(waiter.key, waiter.need);
-      if (slot) waiter.admit(slot);
+      const pooled = full.has(waiter.key) ? undefined : this.#take(waiter.key, waiter.need);
+      if (pooled) waiter.admit(pooled);
       else full.add(waiter.key);
     }
   }
 
-  #open(key: string, { tenant, packages }: Need): Slot {
+  #open(key: string, { tenant, packages }: Need): PooledSession {
     const opening = new AbortController();
     const opened = this.#provider.open(packages, { signal: opening.signal, makeRoom: () => void this.#discardIdle() });
-    const slot: Slot = { key, tenant, leases: 0, opening, opened };
+    const pooled: PooledSession = { key, tenant, runs: 0, opening, opened };
     void opened
       .then(
         (sandbox) => {
-          slot.sandbox = sandbox;
+          pooled.sandbox = sandbox;
           this.#reportCount();
           return sandbox.session.ended;
         },
@@ -157,36 +157,36 @@ export class SessionPool {
         },
       )
       .then((reason) => {
-        if (reason && this.#slots.has(slot)) this.#observer.sessionFailed?.(this.#provider.name, reason);
-        this.#discard(slot);
+        if (reason && this.#sessions.has(pooled)) this.#observer.sessionFailed?.(this.#provider.name, reason);
+        this.#discard(pooled);
         this.#admitWaiters();
       });
-    return slot;
+    return pooled;
   }
 
-  #release(slot: Slot): void {
-    if (--slot.leases === 0 && this.#slots.has(slot)) {
+  #release(pooled: PooledSession): void {
+    if (--pooled.runs === 0 && this.#sessions.has(pooled)) {
       const { SANDBOX_IDLE_MS, SANDBOX_INSTALL_TIMEOUT_MS } = this.#settings;
       // An install that its runs have left is let finish, for the next.
-      const left = slot.sandbox ? slot.sandbox.expiresAt - Date.now() : Infinity;
-      const idleMs = Math.min(Math.max(SANDBOX_IDLE_MS, slot.sandbox ? 0 : SANDBOX_INSTALL_TIMEOUT_MS), left);
-      slot.idleTimer = setTimeout(() => this.#discard(slot), Math.max(idleMs, 0)).unref();
+      const left = pooled.sandbox ? pooled.sandbox.expiresAt - Date.now() : Infinity;
+      const idleMs = Math.min(Math.max(SANDBOX_IDLE_MS, pooled.sandbox ? 0 : SANDBOX_INSTALL_TIMEOUT_MS), left);
+      pooled.idleTimer = setTimeout(() => this.#discard(pooled), Math.max(idleMs, 0)).unref();
     }
     this.#admitWaiters();
   }
 
   #discardIdle(): boolean {
-    const idle = this.#slots.values().find(({ leases }) => leases === 0);
+    const idle = this.#sessions.values().find(({ runs }) => runs === 0);
     if (idle) this.#discard(idle);
     return idle !== undefined;
   }
 
-  #discard(slot: Slot): void {
-    if (!this.#slots.delete(slot)) return;
-    clearTimeout(slot.idleTimer);
-    slot.opening.abort();
-    if (slot.sandbox) this.#reportCount();
-    const closing = slot.opened.then(
+  #discard(pooled: PooledSession): void {
+    if (!this.#sessions.delete(pooled)) return;
+    clearTimeout(pooled.idleTimer);
+    pooled.opening.abort();
+    if (pooled.sandbox) this.#reportCount();
+    const closing = pooled.opened.then(
       (sandbox) => sandbox.close(),
       () => {},
     );
@@ -195,6 +195,6 @@ export class SessionPool {
   }
 
   #reportCount(): void {
-    this.#observer.sessionsChanged?.(this.#provider.name, [...this.#slots].filter(({ sandbox }) => sandbox).length);
+    this.#observer.sessionsChanged?.(this.#provider.name, [...this.#sessions].filter(({ sandbox }) => sandbox).length);
   }
 }

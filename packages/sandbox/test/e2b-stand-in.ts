@@ -78,8 +78,8 @@ export class E2bStandIn {
     return this.machines.filter(({ alive }) => alive);
   }
 
-  add(metadata: Machine["metadata"], leaseMs: number, ageMs = 0): Machine {
-    const times = { startedAt: new Date(Date.now() - ageMs), endAt: new Date(Date.now() + leaseMs) };
+  add(metadata: Machine["metadata"], expiryMs: number, ageMs = 0): Machine {
+    const times = { startedAt: new Date(Date.now() - ageMs), endAt: new Date(Date.now() + expiryMs) };
     const machine = { id: crypto.randomUUID(), metadata, ...times, networks: [], alive: true, commands: new Map() };
     this.machines.push(machine);
     return machine;

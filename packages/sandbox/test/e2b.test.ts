@@ -1,6 +1,6 @@
 // What is particular to E2B, through the real SDK.
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { LEASE_MS, RENEW_MS } from "../src/e2b/e2b-account.ts";
+import { EXPIRY_MS, RENEW_MS } from "../src/e2b/e2b-account.ts";
 import { API_KEY, E2bStandIn, type Machine } from "./e2b-stand-in.ts";
 import {
   begin,
@@ -94,7 +94,7 @@ describe.runIf(process.platform === "linux")("E2B", () => {
   test("a dead worker's sandboxes are closed, on every page, and no others", async () => {
     const tags = (lifetime = 3600) => ({ fnq: "session", worker: "another", lifetime: String(lifetime) });
     const kept = [
-      e2b.add(tags(), LEASE_MS - RENEW_MS),
+      e2b.add(tags(), EXPIRY_MS - RENEW_MS),
       e2b.add({ app: "other" }, 1000),
       e2b.add(tags(600), 10_000, 590_000),
     ];

@@ -15,10 +15,10 @@ import type { Opening } from "../provider.ts";
 import type { NetworkRules } from "./network-rules.ts";
 
 /** A sandbox is given this long at a time, so that one whose worker has died ends by itself. */
-export const LEASE_MS = 5 * 60_000;
+export const EXPIRY_MS = 5 * 60_000;
 export const RENEW_MS = 30_000;
 /** With less than this left, a sandbox has missed several renewals. The slack is for clocks that disagree. */
-const ABANDONED_MS = LEASE_MS - 4 * RENEW_MS;
+const ABANDONED_MS = EXPIRY_MS - 4 * RENEW_MS;
 const SWEEP_MS = 60_000;
 const REQUEST_TIMEOUT_MS = 30_000;
 const TAG = { fnq: "session" };
@@ -84,7 +84,7 @@ export class E2bAccount {
         const machine = await Machine.create(E2B_TEMPLATE, {
           ...this.#connection,
           retries: 0,
-          timeoutMs: Math.min(LEASE_MS, E2B_MAX_LIFETIME * 1000),
+          timeoutMs: Math.min(EXPIRY_MS, E2B_MAX_LIFETIME * 1000),
           metadata: { ...TAG, worker: this.#worker, lifetime: String(E2B_MAX_LIFETIME) },
           network: { ...rules, allowPublicTraffic: false },
         });
@@ -112,14 +112,14 @@ export class E2bAccount {
       .finally(() => (this.#sweeping = undefined)));
   }
 
-  /** Closes the sandboxes of dead workers, which would hold the account's places until their leases ran out. */
+  /** Closes the sandboxes of dead workers, which would hold the account at its cap until they expired. */
   async #closeAbandoned(): Promise<void> {
     const options = { ...this.#connection, signal: this.#closing.signal };
     const pages = Machine.list({ ...options, query: { metadata: TAG, state: ["running"] } });
     const abandoned: string[] = [];
     while (pages.hasNext) {
       for (const { sandboxId, metadata, startedAt, endAt } of await pages.nextItems(options)) {
-        // Near the end of its lifetime, a lease is short because it cannot be longer.
+        // Near the end of its lifetime, a sandbox expires soon because it cannot be renewed.
         const isAtLifetime = +endAt - +startedAt > Number(metadata.lifetime) * 1000 - 2 * RENEW_MS;
         const isOthers = metadata.fnq === TAG.fnq && metadata.worker !== this.#worker;
         if (isOthers && !isAtLifetime && +endAt - Date.now() < ABANDONED_MS) abandoned.push(sandboxId);

@@ -11,11 +11,11 @@ import {
   unavailable,
 } from "../options.ts";
 import { install } from "../packages/install.ts";
-import { type Ask, askWorker, Registries } from "../packages/registry.ts";
+import { type Ask, askWorker, PackageSources } from "../packages/package-sources.ts";
 import type { Opening, Provider, Sandbox } from "../provider.ts";
-import { installerConfig, packagesFolder, type Place, runnerConfig } from "../session/server-config.ts";
+import { installerConfig, packagesFolder, type ProviderConfig, functionConfig } from "../session/server-config.ts";
 import type { Session } from "../session/session.ts";
-import { E2bAccount, LEASE_MS, RENEW_MS } from "./e2b-account.ts";
+import { E2bAccount, EXPIRY_MS, RENEW_MS } from "./e2b-account.ts";
 import { ROOT, startE2bServer } from "./e2b-server.ts";
 import { installRules, networkRules, type NetworkRules } from "./network-rules.ts";
 
@@ -23,9 +23,9 @@ import { installRules, networkRules, type NetworkRules } from "./network-rules.t
 const MARGIN_MS = 30_000;
 /** After this long without a run, a sandbox is asked whether it is there before it is given one. */
 const QUIET_MS = 5000;
-const RUNNER: Place = { root: ROOT, user: 61_000, seal: true, proxySocket: null, environment: {} };
+const FOR_RUNS: ProviderConfig = { root: ROOT, user: 61_000, seal: true, proxySocket: null, environment: {} };
 /** Another user, so that runs own none of what is installed. */
-const INSTALLER: Place = { ...RUNNER, user: 61_001 };
+const INSTALLER: ProviderConfig = { ...FOR_RUNS, user: 61_001 };
 
 const quoted = (word: string): string => `'${word.replaceAll("'", String.raw`'\''`)}'`;
 
@@ -49,13 +49,13 @@ export class E2bProvider implements Provider {
   readonly #settings: SandboxSettings;
   readonly #rules: NetworkRules;
   readonly #account: E2bAccount;
-  readonly #registries: Registries;
+  readonly #sources: PackageSources;
 
   constructor(settings: SandboxSettings, policy: EgressPolicy, observer: SandboxObserver) {
     this.#settings = settings;
     this.#rules = networkRules(policy.allowances);
     this.#account = new E2bAccount(settings, observer);
-    this.#registries = new Registries(settings);
+    this.#sources = new PackageSources(settings);
   }
 
   whyTooLong(timeoutMs: number): string | undefined {
@@ -73,8 +73,8 @@ export class E2bProvider implements Provider {
     const endsAt = createdAt + this.#settings.E2B_MAX_LIFETIME * 1000;
     let session: Session | undefined;
     const renew = (): void => {
-      machine.setTimeout(Math.max(Math.min(LEASE_MS, endsAt - Date.now()), 1000)).catch((error: unknown) => {
-        // Any other failure may pass before the lease runs out.
+      machine.setTimeout(Math.max(Math.min(EXPIRY_MS, endsAt - Date.now()), 1000)).catch((error: unknown) => {
+        // Any other failure may pass before the sandbox expires.
         const { kind, why } = this.#account.report(error);
         if (kind === "sandbox_gone") session?.end(why);
       });
@@ -108,13 +108,13 @@ export class E2bProvider implements Provider {
     if (packages.specs.length > 0) {
       const askSandbox: Ask = async (program, args) =>
         (await machine.commands.run([program, ...args].map(quoted).join(" "), { user: "root", signal })).stdout;
-      const registry = await this.#registries.find(packages.language, [askWorker, askSandbox]);
-      await machine.updateNetwork(installRules(new EgressPolicy(registry.hosts.join(",")).allowances), { signal });
+      const source = await this.#sources.find(packages.language, [askWorker, askSandbox]);
+      await machine.updateNetwork(installRules(new EgressPolicy(source.hosts.join(",")).allowances), { signal });
       const installer = await startE2bServer(machine, installerConfig(packages, INSTALLER, settings), starting);
       try {
         // On the disk, as the sandbox may have little memory.
         const target = packagesFolder(ROOT, packages);
-        await install(installer.session, { packages, registry, target, scratch: target }, settings, signal);
+        await install(installer.session, { packages, source, target, scratch: target }, settings, signal);
       } catch (error) {
         installer.session.end("its install failed.");
         throw error;
@@ -122,7 +122,7 @@ export class E2bProvider implements Provider {
       await installer.stop();
       await machine.updateNetwork(this.#rules, { signal });
     }
-    return (await startE2bServer(machine, runnerConfig(packages, RUNNER, settings), starting)).session;
+    return (await startE2bServer(machine, functionConfig(packages, FOR_RUNS, settings), starting)).session;
   }
 
   /** A run that is sent to a dead sandbox cannot be told from one that died in it, and may not be repeated. */

@@ -1,6 +1,6 @@
 import type { CommandHandle, Sandbox as Machine } from "e2b";
 import type { ServerConfig } from "../session/server-config.ts";
-import { type Line, Session } from "../session/session.ts";
+import { type ServerInput, Session } from "../session/session.ts";
 import type { E2bAccount } from "./e2b-account.ts";
 
 /** Where an E2B sandbox holds fnq's own files. */
@@ -8,7 +8,7 @@ export const ROOT = "/opt/fnq";
 const REQUEST_BYTES = 1024 * 1024;
 
 /** Each write is a request, and requests may overtake each other. So one is made at a time, with all that waits. */
-class Stdin implements Line {
+class Stdin implements ServerInput {
   readonly #command: CommandHandle<undefined>;
   readonly #failed: (error: unknown) => void;
   #unsent: string[] = [];

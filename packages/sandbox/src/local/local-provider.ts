@@ -4,13 +4,13 @@ import { Egress, EgressDenied } from "@fnq/egress";
 import { MiB } from "@fnq/protocol";
 import { type PackageSet, SandboxFailure, type SandboxObserver, type SandboxSettings } from "../options.ts";
 import { install } from "../packages/install.ts";
-import { type Ask, askWorker, Registries, type Registry } from "../packages/registry.ts";
+import { type Ask, askWorker, PackageSources, type PackageSource } from "../packages/package-sources.ts";
 import type { Opening, Provider, Sandbox } from "../provider.ts";
 import {
   installerConfig,
   packagesFolder,
-  type Place,
-  runnerConfig,
+  type ProviderConfig,
+  functionConfig,
   type ServerConfig,
 } from "../session/server-config.ts";
 import { type Mount, ROOT } from "./bubblewrap.ts";
@@ -19,13 +19,13 @@ import { type HeldSet, PackageCache } from "./package-cache.ts";
 import { findToolchain, type Toolchain } from "./toolchain.ts";
 
 /** An installer's way out, which leads to its registries only. */
-function registryEgress({ hosts }: Registry, settings: SandboxSettings): Pick<Egress, "resolve"> {
+function registryEgress({ hosts }: PackageSource, settings: SandboxSettings): Pick<Egress, "resolve"> {
   const egress = new Egress({ ...settings, EGRESS_ALLOWLIST: hosts.join(",") });
   return {
     resolve: (host, port) =>
       egress.resolve(host, port).catch((error: unknown) => {
         if (!(error instanceof EgressDenied)) throw error;
-        throw new EgressDenied(`${host}:${port} is neither a registry nor in SANDBOX_REGISTRY_HOSTS.`);
+        throw new EgressDenied(`${host}:${port} is neither a source nor in SANDBOX_REGISTRY_HOSTS.`);
       }),
   };
 }
@@ -36,7 +36,7 @@ export class LocalProvider implements Provider {
   readonly #settings: SandboxSettings;
   readonly #egress: Egress;
   readonly #observer: SandboxObserver;
-  readonly #registries: Registries;
+  readonly #sources: PackageSources;
   #tools: Promise<Toolchain> | undefined;
   #cache: PackageCache | undefined;
   #hasWorked = false;
@@ -46,7 +46,7 @@ export class LocalProvider implements Provider {
     this.#settings = settings;
     this.#egress = egress;
     this.#observer = observer;
-    this.#registries = new Registries(settings);
+    this.#sources = new PackageSources(settings);
   }
 
   async open(packages: PackageSet, { signal }: Opening): Promise<Sandbox> {
@@ -57,7 +57,7 @@ export class LocalProvider implements Provider {
     const set = packages.specs.length > 0 ? await this.#installed(tools, packages, signal) : undefined;
     try {
       const mounts = set ? [{ from: set.folder, to: packagesFolder(ROOT, packages) }] : [];
-      const configure = (place: Place): ServerConfig => runnerConfig(packages, place, this.#settings);
+      const configure = (base: ProviderConfig): ServerConfig => functionConfig(packages, base, this.#settings);
       const sandbox = await this.#start(tools, configure, mounts, this.#egress, signal);
       return { ...sandbox, close: () => sandbox.close().then(() => set?.release()) };
     } catch (error) {
@@ -72,7 +72,7 @@ export class LocalProvider implements Provider {
 
   async #start(
     tools: Toolchain,
-    configure: (place: Place) => ServerConfig,
+    configure: (base: ProviderConfig) => ServerConfig,
     mounts: Mount[],
     egress: Pick<Egress, "resolve">,
     signal: AbortSignal,
@@ -101,20 +101,20 @@ export class LocalProvider implements Provider {
     const folder = resolve(settings.SANDBOX_CACHE_DIR ?? join(tmpdir(), `fnq-packages-${process.getuid?.()}`));
     this.#cache ??= new PackageCache(folder, settings.SANDBOX_CACHE_MB * MiB, tools.user);
     const askOwn: Ask = (program, args) => askWorker(program === "npm" ? (tools.npm ?? program) : tools.python, args);
-    const registry = await this.#registries.find(packages.language, [askOwn, askWorker]);
+    const source = await this.#sources.find(packages.language, [askOwn, askWorker]);
     const runtime = packages.language === "python" ? tools.pythonVersion : process.versions.modules;
 
     const fill = async (from: string, filling: AbortSignal): Promise<number> => {
       const target = packagesFolder(ROOT, packages);
-      const egress = registryEgress(registry, settings);
-      const configure = (place: Place): ServerConfig => installerConfig(packages, place, settings);
+      const egress = registryEgress(source, settings);
+      const configure = (base: ProviderConfig): ServerConfig => installerConfig(packages, base, settings);
       const sandbox = await this.#start(tools, configure, [{ from, to: target, writable: true }], egress, filling);
       try {
-        return await install(sandbox.session, { packages, registry, target, scratch: "/tmp" }, settings, filling);
+        return await install(sandbox.session, { packages, source, target, scratch: "/tmp" }, settings, filling);
       } finally {
         await sandbox.close();
       }
     };
-    return this.#cache.hold(JSON.stringify([packages, registry.identity, runtime, process.arch]), fill, signal);
+    return this.#cache.hold(JSON.stringify([packages, source.identity, runtime, process.arch]), fill, signal);
   }
 }

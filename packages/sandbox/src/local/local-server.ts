@@ -7,7 +7,7 @@ import { distFile } from "@fnq/assets";
 import type { Egress } from "@fnq/egress";
 import { EgressProxy } from "@fnq/egress/proxy";
 import type { Sandbox } from "../provider.ts";
-import type { Place, ServerConfig } from "../session/server-config.ts";
+import type { ProviderConfig, ServerConfig } from "../session/server-config.ts";
 import { Session } from "../session/session.ts";
 import { bubblewrap, type Mount, ROOT } from "./bubblewrap.ts";
 import type { Toolchain } from "./toolchain.ts";
@@ -20,7 +20,7 @@ const EXIT_GRACE_MS = 2000;
 
 export interface LocalServer {
   tools: Toolchain;
-  configure(place: Place): ServerConfig;
+  configure(base: ProviderConfig): ServerConfig;
   mounts: Mount[];
   egress: Pick<Egress, "resolve">;
   startTimeoutMs: number;
@@ -56,8 +56,8 @@ export async function startLocalServer(server: LocalServer, signal: AbortSignal)
       await chmod(folder, 0o711);
     }
     const { mounts, environment } = ownFiles();
-    const place = { root: ROOT, user: 1000, seal: false, proxySocket: PROXY_SOCKET, environment };
-    const session = new Session(server.configure(place), server.startTimeoutMs);
+    const base = { root: ROOT, user: 1000, seal: false, proxySocket: PROXY_SOCKET, environment };
+    const session = new Session(server.configure(base), server.startTimeoutMs);
     const { program, args, options } = bubblewrap(
       tools,
       [...mounts, ...server.mounts, { from: socket, to: PROXY_SOCKET }],

@@ -1,14 +1,14 @@
 import { Stop } from "@fnq/engine";
 import { type PackageSet, SandboxFailure, type SandboxSettings, unavailable } from "../options.ts";
 import type { Session } from "../session/session.ts";
-import type { Registry } from "./registry.ts";
+import type { PackageSource } from "./package-sources.ts";
 
 const SHOWN_LINES = 15;
 const SHOWN_CHARS = 4000;
 
 export interface Install {
   packages: PackageSet;
-  registry: Registry;
+  source: PackageSource;
   /** The folder to install into, and the one to work in, as the session sees them. */
   target: string;
   scratch: string;
@@ -17,19 +17,19 @@ export interface Install {
 /** Installs a set as the one run of an installer's session. Resolves to its size in bytes. */
 export async function install(
   session: Session,
-  { packages, registry, target, scratch }: Install,
+  { packages, source, target, scratch }: Install,
   settings: SandboxSettings,
   signal: AbortSignal,
 ): Promise<number> {
   const { SANDBOX_INSTALL_TIMEOUT_MS: timeoutMs, SANDBOX_PACKAGES_MB: mostMb } = settings;
-  const { environment, npmrc, credentials } = registry;
-  const job = JSON.stringify({ ...packages, environment, npmrc, target, scratch, mostMb });
+  const { environment, npmrc, credentials } = source;
+  const payload = JSON.stringify({ ...packages, environment, npmrc, target, scratch, mostMb });
   let output = "";
-  const watcher = { stop: new Stop(), started() {}, log: (text: string) => void (output += text) };
+  const host = { stop: new Stop(), started() {}, log: (text: string) => void (output += text) };
   const abort = (): void => session.end("it was closed while it was installing.");
   signal.addEventListener("abort", abort);
   if (signal.aborted) abort();
-  const outcome = await session.run({ timeoutMs, parts: [job] }, watcher).result;
+  const outcome = await session.run({ timeoutMs, parts: [payload] }, host).result;
   signal.removeEventListener("abort", abort);
   if (!outcome) throw unavailable(await session.ended);
   if (!outcome.error) return Number(outcome.result);

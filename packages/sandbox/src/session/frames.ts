@@ -1,7 +1,7 @@
 // What passes between a worker and a session's router. Frames from the router are lines of UTF-8, as E2B carries
 // only text in that direction.
 //
-//   to the router     run ID TIMEOUT_MS BYTES, then the job     stop ID
+//   to the router     run ID TIMEOUT_MS BYTES, then the payload     stop ID
 //   from the router   ready
 //                     started ID         the run is not a short one
 //                     log ID JSON
@@ -20,8 +20,8 @@ const HEAD = /^(\w+)(?: (\d+) ?)?/;
 
 /** `parts` are JSON texts, which can hold no NUL. */
 export function runFrame(id: number, timeoutMs: number, parts: string[]): string {
-  const job = parts.join("\0");
-  return `run ${id} ${timeoutMs} ${Buffer.byteLength(job)}\n${job}`;
+  const payload = parts.join("\0");
+  return `run ${id} ${timeoutMs} ${Buffer.byteLength(payload)}\n${payload}`;
 }
 
 export function stopFrame(id: number): string {

@@ -23,7 +23,7 @@ export interface ServerConfig {
 }
 
 /** What differs between providers. */
-export interface Place extends Pick<ServerConfig, "user" | "seal" | "proxySocket" | "environment"> {
+export interface ProviderConfig extends Pick<ServerConfig, "user" | "seal" | "proxySocket" | "environment"> {
   /** Holds `programs`, and the packages beside it. */
   root: string;
 }
@@ -52,9 +52,13 @@ export function preloadedModules({ language, specs }: PackageSet, listed: string
   return language === "python" && modules.length === specs.length ? modules : [];
 }
 
-export function runnerConfig(packages: PackageSet, { root, ...place }: Place, settings: SandboxSettings): ServerConfig {
+export function functionConfig(
+  packages: PackageSet,
+  { root, ...base }: ProviderConfig,
+  settings: SandboxSettings,
+): ServerConfig {
   return {
-    ...place,
+    ...base,
     guest: packages.language,
     spares: 2,
     limits: {
@@ -73,11 +77,11 @@ export function runnerConfig(packages: PackageSet, { root, ...place }: Place, se
 
 export function installerConfig(
   packages: PackageSet,
-  { root, ...place }: Place,
+  { root, ...base }: ProviderConfig,
   settings: SandboxSettings,
 ): ServerConfig {
   // The downloads lie beside what is unpacked from them.
   const limits = { ...INSTALLER, diskMb: 2 * settings.SANDBOX_PACKAGES_MB + 64 };
   const writable = packagesFolder(root, packages);
-  return { ...place, guest: "installer", spares: 0, limits, packages: null, preload: [], writable };
+  return { ...base, guest: "installer", spares: 0, limits, packages: null, preload: [], writable };
 }

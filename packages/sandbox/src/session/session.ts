@@ -10,30 +10,30 @@ const SILENCE_MS = 10_000;
 /** How long a stopped run's caller waits for its last logs. */
 const LAST_WORDS_MS = 500;
 
-/** A provider's line to the server that it has started. */
-export interface Line {
+/** A provider's way to write to the server that it has started. */
+export interface ServerInput {
   /** Writes to its stdin, in order. */
   send(text: string): void;
 }
 
-export interface Job {
+export interface Payload {
   timeoutMs: number;
   /** JSON texts: the guest's header, then each layer of the inputs. */
   parts: string[];
 }
 
-export type Watcher = Pick<RunHost, "stop" | "log"> & { started(): void };
+export type SessionRunHost = Pick<RunHost, "stop" | "log"> & { started(): void };
 
-export interface Attempt {
+export interface SentRun {
   /** Absent when the session was lost first. */
   result: Promise<EngineResult | undefined>;
   /** Resolves when its process is gone, which is later if it left requests behind. */
   over: Promise<void>;
 }
 
-interface Held {
+interface PendingRun {
   timeoutMs: number;
-  watcher: Watcher;
+  host: SessionRunHost;
   verdict: Verdict;
   spent: Pick<EngineResult, "runMs" | "cpuMs">;
   watchdog?: NodeJS.Timeout;
@@ -49,10 +49,10 @@ export class Session {
   readonly #config: ServerConfig;
   readonly #startTimeoutMs: number;
   readonly #frames: FrameReader;
-  readonly #held = new Map<number, Held>();
+  readonly #pending = new Map<number, PendingRun>();
   readonly #ready = Promise.withResolvers<void>();
   readonly #setEnded: (why: string) => void;
-  #line: Line | undefined;
+  #input: ServerInput | undefined;
   #lastId = 0;
   #stderr = "";
   #why: string | undefined;
@@ -71,9 +71,9 @@ export class Session {
   }
 
   /** Resolves once it can take a run. */
-  async start(line: Line, signal: AbortSignal): Promise<void> {
-    this.#line = line;
-    line.send(`${JSON.stringify(this.#config)}\n`);
+  async start(input: ServerInput, signal: AbortSignal): Promise<void> {
+    this.#input = input;
+    input.send(`${JSON.stringify(this.#config)}\n`);
     const tooSlow = `it did not start within ${this.#startTimeoutMs} ms (SANDBOX_START_TIMEOUT_MS).`;
     const timer = setTimeout(() => this.end(tooSlow), this.#startTimeoutMs);
     const abort = (): void => this.end("it was closed while it was starting.");
@@ -85,21 +85,21 @@ export class Session {
     if (this.#why !== undefined) throw unavailable(this.#why);
   }
 
-  run({ timeoutMs, parts }: Job, watcher: Watcher): Attempt {
+  run({ timeoutMs, parts }: Payload, host: SessionRunHost): SentRun {
     if (!this.alive) return { result: Promise.resolve(undefined), over: Promise.resolve() };
     const id = ++this.#lastId;
     const result = Promise.withResolvers<EngineResult | undefined>();
     const over = Promise.withResolvers<void>();
     const spent = { runMs: 0, cpuMs: 0 };
-    const held: Held = { timeoutMs, watcher, verdict: {}, spent, settle: result.resolve, release: over.resolve };
-    this.#held.set(id, held);
-    this.#line?.send(runFrame(id, timeoutMs, parts));
-    this.#watch(held, this.#startTimeoutMs, unavailable("the session did not answer.").runError);
-    watcher.stop.listen((reason) => {
-      if (!this.#held.has(id)) return;
-      this.#line?.send(stopFrame(id));
-      this.#watch(held, SILENCE_MS, reason);
-      setTimeout(() => this.#settle(held, { error: reason }), LAST_WORDS_MS).unref();
+    const run: PendingRun = { timeoutMs, host, verdict: {}, spent, settle: result.resolve, release: over.resolve };
+    this.#pending.set(id, run);
+    this.#input?.send(runFrame(id, timeoutMs, parts));
+    this.#watch(run, this.#startTimeoutMs, unavailable("the session did not answer.").runError);
+    host.stop.listen((reason) => {
+      if (!this.#pending.has(id)) return;
+      this.#input?.send(stopFrame(id));
+      this.#watch(run, SILENCE_MS, reason);
+      setTimeout(() => this.#settle(run, { error: reason }), LAST_WORDS_MS).unref();
     });
     return { result: result.promise, over: over.promise };
   }
@@ -127,62 +127,62 @@ export class Session {
     if (!this.alive) return;
     this.#why = why;
     this.#setEnded(why);
-    for (const [id, held] of this.#held) {
-      held.settle?.(undefined);
-      this.#release(id, held);
+    for (const [id, run] of this.#pending) {
+      run.settle?.(undefined);
+      this.#release(id, run);
     }
   }
 
   #receive({ verb, id, body }: Frame): void {
     if (verb === "ready") return this.#ready.resolve();
-    const held = this.#held.get(id);
-    if (!held) return;
+    const run = this.#pending.get(id);
+    if (!run) return;
     const { limits } = this.#config;
     switch (verb) {
       case "started":
-        if (!held.watcher.stop.reason) this.#watch(held, held.timeoutMs + SILENCE_MS, timeoutError(held.timeoutMs));
-        return held.settle && held.watcher.started();
+        if (!run.host.stop.reason) this.#watch(run, run.timeoutMs + SILENCE_MS, timeoutError(run.timeoutMs));
+        return run.settle && run.host.started();
       case "log":
-        return held.settle && held.watcher.log(String(parseIfJson(body) ?? ""));
+        return run.settle && run.host.log(String(parseIfJson(body) ?? ""));
       case "spent": {
         const [runMs = 0, cpuMs = 0] = body.split(" ", 2).map((text) => (Number.isFinite(+text) ? +text : 0));
-        held.spent = { runMs, cpuMs };
+        run.spent = { runMs, cpuMs };
         return;
       }
       case "result":
       case "error":
-        held.verdict = (verb === "result" ? checkedResult : checkedError)(body, limits);
+        run.verdict = (verb === "result" ? checkedResult : checkedError)(body, limits);
         return;
       case "lingering":
-        this.#watch(held, held.timeoutMs + SILENCE_MS, timeoutError(held.timeoutMs));
-        return this.#settle(held, held.verdict);
+        this.#watch(run, run.timeoutMs + SILENCE_MS, timeoutError(run.timeoutMs));
+        return this.#settle(run, run.verdict);
       case "done":
-        this.#settle(held, held.verdict);
-        return this.#release(id, held);
+        this.#settle(run, run.verdict);
+        return this.#release(id, run);
       case "ended":
-        this.#settle(held, { error: held.watcher.stop.reason ?? endingError(body, held.timeoutMs, limits) });
-        return this.#release(id, held);
+        this.#settle(run, { error: run.host.stop.reason ?? endingError(body, run.timeoutMs, limits) });
+        return this.#release(id, run);
     }
   }
 
   /** The router enforces timeouts. This is for a router that has itself stopped. */
-  #watch(held: Held, ms: number, error: RunError): void {
-    clearTimeout(held.watchdog);
+  #watch(run: PendingRun, ms: number, error: RunError): void {
+    clearTimeout(run.watchdog);
     const giveUp = (): void => {
-      this.#settle(held, { error });
+      this.#settle(run, { error });
       this.end("the session stopped answering.");
     };
-    held.watchdog = setTimeout(giveUp, Math.min(ms, 2 ** 31 - 1));
+    run.watchdog = setTimeout(giveUp, Math.min(ms, 2 ** 31 - 1));
   }
 
-  #settle(held: Held, verdict: Verdict): void {
-    held.settle?.({ ...verdict, ...held.spent });
-    held.settle = undefined;
+  #settle(run: PendingRun, verdict: Verdict): void {
+    run.settle?.({ ...verdict, ...run.spent });
+    run.settle = undefined;
   }
 
-  #release(id: number, held: Held): void {
-    clearTimeout(held.watchdog);
-    this.#held.delete(id);
-    held.release();
+  #release(id: number, run: PendingRun): void {
+    clearTimeout(run.watchdog);
+    this.#pending.delete(id);
+    run.release();
   }
 }

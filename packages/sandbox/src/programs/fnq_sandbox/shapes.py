@@ -42,7 +42,7 @@ class FunctionJob(TypedDict):
     executor: bool
 
 
-class InstallJob(TypedDict):
+class InstallPayload(TypedDict):
     language: Literal["python", "javascript"]
     specs: list[str]
     environment: dict[str, str]

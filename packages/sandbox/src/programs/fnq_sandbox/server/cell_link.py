@@ -1,4 +1,4 @@
-"""The router's side of one cell: its job, its output and its verdict. All that it reads is untrusted."""
+"""The router's side of one cell: its payload, its output and its verdict. All that it reads is untrusted."""
 
 import codecs
 import json
@@ -47,7 +47,7 @@ class CellLink:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         # One character too many tells the worker that there was more.
         self._room = self._limits["stdoutChars"] + 1
-        self._job = memoryview(b"")
+        self._payload = memoryview(b"")
         self._verdict = bytearray()
         self._verdict_lines = 0
         self._announced = False
@@ -60,14 +60,14 @@ class CellLink:
         if self._relay:
             self._watch(listeners[0], self._relay.accept)
 
-    def start(self, run_id: bytes, timeout_ms: int, job: bytearray) -> None:
+    def start(self, run_id: bytes, timeout_ms: int, payload: bytearray) -> None:
         self.run_id = run_id
         self.state = "running"
         self._started_at = time.monotonic()
         self._deadline = self._started_at + timeout_ms / 1000
-        self._job = memoryview(job)
-        self._write_job()
-        if self._job:
+        self._payload = memoryview(payload)
+        self._write_payload()
+        if self._payload:
             self._owner.selector.modify(self._channel.fileno(), selectors.EVENT_WRITE, self._on_writable)
 
     def check(self, now: float) -> None:
@@ -110,21 +110,21 @@ class CellLink:
         self._watched.add(descriptor)
         self._owner.selector.register(descriptor, selectors.EVENT_READ, callback)
 
-    def _write_job(self) -> None:
+    def _write_payload(self) -> None:
         try:
-            self._job = self._job[self._channel.send(self._job) :]
-            if not self._job:
+            self._payload = self._payload[self._channel.send(self._payload) :]
+            if not self._payload:
                 self._channel.shutdown(socket.SHUT_WR)
-                self._job = memoryview(b"")
+                self._payload = memoryview(b"")
         except BlockingIOError:
             pass
         except OSError:
             # The guest is gone, which the next read will show.
-            self._job = memoryview(b"")
+            self._payload = memoryview(b"")
 
     def _on_writable(self) -> None:
-        self._write_job()
-        if not self._job:
+        self._write_payload()
+        if not self._payload:
             self._owner.selector.modify(self._channel.fileno(), selectors.EVENT_READ, self._on_channel)
 
     def _on_channel(self) -> bool:

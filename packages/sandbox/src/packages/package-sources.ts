@@ -7,7 +7,7 @@ import { z } from "zod";
 import { SandboxFailure, type SandboxSettings } from "../options.ts";
 
 /** Where one language's packages come from. Only an installer is ever given this. */
-export interface Registry {
+export interface PackageSource {
   /** Tells one registry's installed sets from another's. It holds no credentials. */
   identity: string;
   /** What an install may reach, as entries of an allowlist. */
@@ -38,30 +38,30 @@ function credentialsIn({ username, password }: URL): string[] {
 }
 
 /** Finds the registries: in the settings, or else as pip and npm are set. */
-export class Registries {
+export class PackageSources {
   readonly #settings: SandboxSettings;
-  readonly #known = new Map<Language, Registry>();
+  readonly #known = new Map<Language, PackageSource>();
 
   constructor(settings: SandboxSettings) {
     this.#settings = settings;
   }
 
-  /** Each of `places` is asked in turn, until one has the installer. */
-  async find(language: Language, places: Ask[]): Promise<Registry> {
-    let registry = this.#known.get(language);
-    if (!registry) {
+  /** Each of `askers` is asked in turn, until one has the installer. */
+  async find(language: Language, askers: Ask[]): Promise<PackageSource> {
+    let source = this.#known.get(language);
+    if (!source) {
       const ask: Ask = (program, args) =>
-        places
+        askers
           .reduce((answer, next) => answer.catch(() => next(program, args)), Promise.reject<string>())
           .catch(() => "");
-      registry = await (language === "python" ? this.#pip(ask) : this.#npm(ask));
-      registry.hosts.push(this.#settings.SANDBOX_REGISTRY_HOSTS);
-      this.#known.set(language, registry);
+      source = await (language === "python" ? this.#pip(ask) : this.#npm(ask));
+      source.hosts.push(this.#settings.SANDBOX_REGISTRY_HOSTS);
+      this.#known.set(language, source);
     }
-    return registry;
+    return source;
   }
 
-  async #pip(ask: Ask): Promise<Registry> {
+  async #pip(ask: Ask): Promise<PackageSource> {
     const printed = await ask("python3", ["-I", "-c", await readFile(distFile("sandbox/pip_settings.py"), "utf8")]);
     const own = printed ? pipSettings.parse(JSON.parse(printed)) : undefined;
     const urls = (this.#settings.SANDBOX_PIP_INDEX_URL ?? own?.indexes ?? [])
@@ -85,15 +85,15 @@ export class Registries {
     };
   }
 
-  async #npm(ask: Ask): Promise<Registry> {
+  async #npm(ask: Ask): Promise<PackageSource> {
     const { SANDBOX_NPM_REGISTRY, SANDBOX_NPM_TOKEN: token = "" } = this.#settings;
     const url = URL.parse(SANDBOX_NPM_REGISTRY ?? (await ask("npm", ["config", "get", "registry"])).trim());
     if (!isWeb(url)) throw notFound("npm", "SANDBOX_NPM_REGISTRY");
-    const place = `//${url.host}${url.pathname.replace(/\/?$/, "/")}`;
+    const prefix = `//${url.host}${url.pathname.replace(/\/?$/, "/")}`;
     const basic = url.username && Buffer.from(`${decoded(url.username)}:${decoded(url.password)}`).toString("base64");
-    const entries = { registry: url.protocol + place, [`${place}:_authToken`]: token, [`${place}:_auth`]: basic };
+    const entries = { registry: url.protocol + prefix, [`${prefix}:_authToken`]: token, [`${prefix}:_auth`]: basic };
     return {
-      identity: url.protocol + place,
+      identity: url.protocol + prefix,
       hosts: [hostOf(url)],
       environment: {},
       npmrc: Object.entries(entries)
