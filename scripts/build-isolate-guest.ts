@@ -1,22 +1,47 @@
-// The guest is one script, which most runs evaluate in a new context. Bundled in one pass, it would set up
-// the exports of every library each time. So it is first split into CommonJS chunks, and then those
-// are joined, which leaves each as a function that costs nothing until it is called.
-import { rmSync } from "node:fs";
-import { join } from "node:path";
-import { BULKY_LIBRARIES, ENTRY_HOOK } from "@fnq/guest/channel";
-import { build, type Plugin } from "rolldown";
+// The guest is one script, which most runs evaluate in a new context. Bundled in one piece, it would set up every
+// library each time. So it is split into CommonJS chunks at its lazy imports (see isolate/lazy.ts), and each chunk
+// becomes a function that costs nothing until isolate/link.ts calls it.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join, relative } from "node:path";
+import { ENTRY_HOOK, LIBRARIES_FILE } from "@fnq/guest/channel";
+import { build, type OutputChunk, type OutputOptions, type Plugin } from "rolldown";
 
 const root = join(import.meta.dirname, "..");
-const chunks = join(root, `dist/guest-chunks-${process.pid}`);
+const source = join(root, "packages/guest/src");
 
-const librariesAsChunks: Plugin = {
-  name: "libraries-as-chunks",
-  async resolveId(source, importer, { kind }) {
-    if (kind !== "require-call" || !importer?.endsWith("library.ts")) return null;
-    const fileName = `${source.replace(/\W+/g, "_")}.cjs`;
-    const resolved = await this.resolve(source, importer);
-    this.emitFile({ type: "chunk", id: resolved?.id ?? source, fileName, preserveSignature: "allow-extension" });
-    return { id: `./${fileName}`, external: "absolute" };
+/** The modules that many runs use. With what they import eagerly, they are in the script that every isolate holds. */
+const BUILT_IN = [
+  "isolate/boot.ts",
+  "isolate/reused.ts",
+  "agent/globals.ts",
+  "node/buffer.ts",
+  "node/crypto.ts",
+  "node/modules.ts",
+  "web/base64.ts",
+  "web/clone.ts",
+  "web/fetch.ts",
+  "web/headers.ts",
+  "web/text.ts",
+  "web/timers.ts",
+  "web/url.ts",
+];
+
+const LAZY_IMPORT = /^import \* as (\w+) from ("[^"]+") with \{ lazy: "true" \};/gm;
+
+const chunkName = (file: string): string => `${relative(source, file).replace(/\.ts$/, "").replace(/\W+/g, "_")}.js`;
+
+const lazyImports: Plugin = {
+  name: "lazy-imports",
+  transform(code, file) {
+    if (!file.startsWith(source) || !code.match(LAZY_IMPORT)) return null;
+    const helper = `import { lazily as $lazily } from ${JSON.stringify(join(source, "isolate/lazy.ts"))};`;
+    return helper + code.replace(LAZY_IMPORT, "const $1 = $$lazily(() => require($2));");
+  },
+  async resolveId(specifier, importer, { kind }) {
+    if (kind !== "require-call" || !importer?.startsWith(source)) return null;
+    const id = (await this.resolve(specifier, importer))?.id ?? specifier;
+    this.emitFile({ type: "chunk", id, fileName: chunkName(id), preserveSignature: "allow-extension" });
+    return { id: `./${chunkName(id)}`, external: "absolute" };
   },
 };
 
@@ -25,7 +50,7 @@ const constantsAsValues: Plugin = {
   name: "constants-as-values",
   renderChunk: (code) =>
     code.replace(
-      /Object\.defineProperty\(exports, ["'](\w+)["'], \{\s*enumerable: true,\s*get: function\s*\(\) \{\s*return ([\w$]+);\s*\}\s*\}\);/g,
+      /Object\.defineProperty\(exports, ["']([\w$]+)["'], \{\s*enumerable: true,\s*get: function\s*\(\) \{\s*return ([\w$]+);\s*\}\s*\}\);/g,
       (getter, name: string, local: string) =>
         new RegExp(String.raw`\b(?:let|var) ${RegExp.escape(local)}\b`).test(code)
           ? getter
@@ -33,43 +58,54 @@ const constantsAsValues: Plugin = {
     ),
 };
 
-await build({
-  cwd: root,
-  input: "packages/guest/src/isolate/boot.ts",
-  platform: "browser",
-  plugins: [librariesAsChunks, constantsAsValues],
-  output: {
-    dir: chunks,
-    format: "cjs",
-    entryFileNames: "boot.cjs",
-    chunkFileNames: "[name]-[hash].cjs",
-    // All that the first script needs, in one piece.
-    codeSplitting: { groups: [{ name: "core", test: /isolate[\\/]boot\.ts$/ }] },
-    esModule: false,
-    generatedCode: { symbols: false },
-  },
-});
-
-/** Bundles a script whose value is its exports, so that nothing of it stays on the global object. */
-function buildScript(input: string, name: string, { before = "", after = "" } = {}): Promise<unknown> {
-  return build({
-    cwd: join(root, "packages/guest"),
-    input,
+async function bundle(entry: string, options?: OutputOptions): Promise<OutputChunk[]> {
+  const { output } = await build({
+    cwd: root,
+    input: join(source, entry),
     platform: "browser",
+    plugins: [lazyImports, constantsAsValues],
+    write: false,
     output: {
-      file: join(root, "dist", name),
       format: "cjs",
       exports: "named",
-      // One character beyond Latin-1 would double the size of the copy in each isolate.
-      minify: { compress: false, mangle: { keepNames: true }, codegen: { asciiOnly: true } },
-      intro: `${before}(() => { "use strict"; const exports = {};`,
-      outro: `return exports; })()${after}`,
+      esModule: false,
+      generatedCode: { symbols: false },
       strict: false,
       comments: false,
+      // One character beyond Latin-1 would double the size of the copy in each isolate.
+      minify: { compress: false, mangle: { keepNames: true }, codegen: { asciiOnly: true } },
+      ...options,
     },
   });
+  return output.filter((file) => file.type === "chunk");
 }
 
-await buildScript(join(chunks, "boot.cjs"), "isolate-guest.js", { before: `let ${ENTRY_HOOK}; `, after: ".enter" });
-rmSync(chunks, { recursive: true });
-for (const name of BULKY_LIBRARIES) await buildScript(name, `isolate-${name}.js`);
+const boot = chunkName(join(source, "isolate/boot.ts"));
+const chunks = await bundle("isolate/boot.ts", {
+  entryFileNames: boot,
+  chunkFileNames: "[name]-[hash:6].js",
+  // All that a new context needs, in one piece.
+  codeSplitting: { groups: [{ name: "core", test: /isolate[\\/]boot\.ts$/ }] },
+});
+
+// A set that grows while it is walked. A chunk's `imports` also list its lazy ones, which start with "./".
+const builtIn = new Set(BUILT_IN.map((file) => chunkName(join(source, file))));
+for (const name of builtIn) {
+  for (const imported of chunks.find((chunk) => chunk.fileName === name)?.imports ?? []) builtIn.add(imported);
+}
+
+const asFunction = ({ code }: OutputChunk): string => `function(exports,require){"use strict";${code}}`;
+const cases = chunks
+  .filter((chunk) => builtIn.has(chunk.fileName))
+  .map((chunk) => `case "./${chunk.fileName}":return ${asFunction(chunk)};`);
+const libraries = chunks
+  .filter((chunk) => !builtIn.has(chunk.fileName))
+  .map((chunk) => [`./${chunk.fileName}`, `(${asFunction(chunk)})`]);
+
+// The script's value is the guest's entry point, so that nothing of it stays on the global object.
+const [linker] = await bundle("isolate/link.ts");
+const script = `let ${ENTRY_HOOK};((exports)=>{"use strict";${linker?.code};return exports.link})({})((name)=>{switch(name){${cases.join("\n")}}},"./${boot}")`;
+
+mkdirSync(join(root, "dist"), { recursive: true });
+writeFileSync(join(root, "dist/isolate-guest.js"), script);
+writeFileSync(join(root, "dist", LIBRARIES_FILE), JSON.stringify(Object.fromEntries(libraries)));

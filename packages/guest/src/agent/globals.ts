@@ -1,5 +1,5 @@
 import { AGENT_GLOBALS, BLOCKED_IN_AGENT } from "@fnq/engine";
-import { chargeResizableBuffers } from "../isolate/ballast.ts";
+import { chargeResizableBuffers } from "../isolate/external-memory.ts";
 import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "../isolate/freeze.ts";
 import { defineGlobal } from "../isolate/globals.ts";
 import { current } from "../isolate/host.ts";

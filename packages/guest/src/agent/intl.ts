@@ -1,5 +1,5 @@
 // The agent profile's subset of Intl, over the engine's own formatters.
-import { chargeIntl } from "../isolate/ballast.ts";
+import { chargeIntl } from "../isolate/external-memory.ts";
 
 /** Each option, with its allowed values where they are few. */
 type Allowed = Record<string, string[] | undefined>;

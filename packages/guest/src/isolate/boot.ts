@@ -1,18 +1,27 @@
 // The first script of every context. It is run for each run of most functions, so it does little:
-// everything else is behind `require`, which the bundler turns into a call that loads on first use.
+// everything else is imported lazily.
 import { type GuestLimits, importNotAllowedMessage, isolateModule } from "@fnq/engine";
 import type { Profile } from "@fnq/protocol";
+import * as agent from "../agent/globals.ts" with { lazy: "true" };
+import * as modules from "../node/modules.ts" with { lazy: "true" };
 import { type GuestEngine, GuestRun, type ProgramFactory } from "../run/guest-run.ts";
 import { Error, String } from "../run/primordials.ts";
 import type { Enter, HostMessage } from "./channel.ts";
 import { installFunctionGlobals } from "./globals.ts";
-import { begin, connect, current, deliver, hideCallSites, post, requestHost, setName } from "./host.ts";
+import { begin, callHost, connect, current, deliver, hideCallSites, post, requestHost, setName } from "./host.ts";
 import { parse } from "./json-parse.ts";
-import { library } from "./library.ts";
+import type { Chunk } from "./link.ts";
+import * as reused from "./reused.ts" with { lazy: "true" };
 
 /** Declared around the bundle, as {@link ENTRY_HOOK}. */
 // oxlint-disable-next-line no-unused-vars, prefer-const -- compiled scripts call it
 declare let _fnqStart: ((factory: ProgramFactory) => void) | undefined;
+
+// oxlint-disable-next-line no-eval -- the source is our own
+const evaluate = globalThis.eval;
+
+/** For {@link link}. */
+export const fetchChunk = (name: string): Chunk => evaluate(callHost<string>("guest.library", name)) as Chunk;
 
 let limits: GuestLimits;
 let profile: Profile;
@@ -23,7 +32,7 @@ function requireModule(specifier: string): object {
     const error = new Error(importNotAllowedMessage(profile, String(specifier)));
     throw setName(error, "ImportNotAllowedError");
   }
-  return profile === "agent" ? (Reflect.get(globalThis, name) as object) : library.modules().load(name);
+  return profile === "agent" ? (Reflect.get(globalThis, name) as object) : modules.load(name);
 }
 
 const engine: GuestEngine = {
@@ -44,9 +53,9 @@ export const enter: Enter = (...message: HostMessage) => {
       connect(message[2], message[3]);
       limits = { stdoutChars: message[4], resultBytes: message[5], jsonDepth: message[6] };
       JSON.parse = parse as JSON["parse"];
-      if (message[1] === "reused") return library.reused().setUpReusedContext(engine);
+      if (message[1] === "reused") return reused.setUpReusedContext(engine);
       hideCallSites();
-      return message[1] === "agent" ? library.agent().installAgentGlobals() : installFunctionGlobals();
+      return message[1] === "agent" ? agent.installAgentGlobals() : installFunctionGlobals();
     case "start": {
       const [, program, given, bindings, env, ...inputs] = message;
       profile = given;

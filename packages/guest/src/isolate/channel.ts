@@ -9,8 +9,8 @@ export const ENTRY_HOOK = "_fnqStart";
 /** A `fresh` context serves one run. The others are frozen, and serve many. */
 export type ContextKind = "fresh" | "agent" | "reused";
 
-/** Too large for every isolate to hold a copy of. A run that uses one gets its source from the runner. */
-export const BULKY_LIBRARIES = ["node-inspect-extracted", "web-streams-polyfill"] as const;
+/** The file in `dist` that maps names to sources, for the chunks of the guest that a context fetches on first use. */
+export const LIBRARIES_FILE = "isolate-libraries.json";
 
 export interface HostError {
   name: string;

@@ -1,5 +1,6 @@
 // Makes a context safe to reuse: after this, nothing that two runs can both reach is able to change.
 import { callHost, current } from "./host.ts";
+import { forbidLazyImports } from "./lazy.ts";
 
 // Some of these are gone, or forbidden, by the time that they are used.
 const { defineProperty, freeze, getOwnPropertyDescriptor, getOwnPropertyNames, getPrototypeOf } = Object;
@@ -88,6 +89,7 @@ function allowOverriding(prototype: object, key: string, { value }: PropertyDesc
 
 /** Freezes the global object, `roots`, and all that can be reached from them. */
 export function freezeContext(roots: unknown[], { overridable }: { overridable: boolean }): void {
+  forbidLazyImports();
   Math.random = { random: (): number => (current().random ??= newRandom())() }.random;
   const found = new Set<object>();
   const prototypes = new Set<unknown>();

@@ -1,8 +1,22 @@
+import * as buffer from "../node/buffer.ts" with { lazy: "true" };
+import * as crypto from "../node/crypto.ts" with { lazy: "true" };
 import { createConsole } from "../run/console.ts";
 import { defineProperty } from "../run/primordials.ts";
-import { chargeIntl, chargeResizableBuffers } from "./ballast.ts";
+import * as base64 from "../web/base64.ts" with { lazy: "true" };
+import * as blob from "../web/blob.ts" with { lazy: "true" };
+import * as clone from "../web/clone.ts" with { lazy: "true" };
+import * as domException from "../web/dom-exception.ts" with { lazy: "true" };
+import * as events from "../web/events.ts" with { lazy: "true" };
+import * as fetch from "../web/fetch.ts" with { lazy: "true" };
+import * as formData from "../web/form-data.ts" with { lazy: "true" };
+import * as headers from "../web/headers.ts" with { lazy: "true" };
+import * as streams from "../web/streams.ts" with { lazy: "true" };
+import * as text from "../web/text.ts" with { lazy: "true" };
+import * as timers from "../web/timers.ts" with { lazy: "true" };
+import * as url from "../web/url.ts" with { lazy: "true" };
+import { chargeIntl, chargeResizableBuffers } from "./external-memory.ts";
 import { current } from "./host.ts";
-import { library } from "./library.ts";
+import { lazily } from "./lazy.ts";
 
 const global = globalThis as Record<string, unknown>;
 
@@ -10,12 +24,12 @@ export function defineGlobal(name: string, value: unknown): void {
   defineProperty(global, name, { __proto__: null, value, writable: true, configurable: true } as PropertyDescriptor);
 }
 
-function defineLazily(load: () => object, ...names: string[]): void {
+function defineLazily(module: object, ...names: string[]): void {
   for (const name of names) {
     defineProperty(global, name, {
       configurable: true,
       get() {
-        const value = (load() as Record<string, unknown>)[name];
+        const value = (module as Record<string, unknown>)[name];
         // A global object that its author has frozen keeps the getter.
         Reflect.defineProperty(global, name, { __proto__: null, value, writable: true } as PropertyDescriptor);
         return value;
@@ -26,7 +40,7 @@ function defineLazily(load: () => object, ...names: string[]): void {
 }
 
 /** Its callbacks would run after their run had ended, in the time of another. The standard allows never calling them. */
-function inertFinalizationRegistry(): object {
+function inertFinalizationRegistry(): Record<string, unknown> {
   return {
     FinalizationRegistry: class {
       register(): void {}
@@ -44,12 +58,15 @@ export function installFunctionGlobals(): void {
   delete global.SharedArrayBuffer;
   chargeResizableBuffers();
   const intl = Intl;
-  defineLazily(() => ({ Intl: chargeIntl(intl) }), "Intl");
-  defineLazily(inertFinalizationRegistry, "FinalizationRegistry");
+  defineLazily(
+    lazily(() => ({ Intl: chargeIntl(intl) })),
+    "Intl",
+  );
+  defineLazily(lazily(inertFinalizationRegistry), "FinalizationRegistry");
 
   global.console = createConsole(() => current().run);
   defineLazily(
-    library.timers,
+    timers,
     "setTimeout",
     "setInterval",
     "setImmediate",
@@ -59,17 +76,17 @@ export function installFunctionGlobals(): void {
     "queueMicrotask",
     "performance",
   );
-  defineLazily(library.fetch, "fetch", "Request", "Response");
-  defineLazily(library.streams, "ReadableStream", "WritableStream", "TransformStream");
-  defineLazily(library.headers, "Headers");
-  defineLazily(library.formData, "FormData");
-  defineLazily(library.blob, "Blob", "File");
-  defineLazily(library.events, "AbortController", "AbortSignal", "Event", "EventTarget");
-  defineLazily(library.domException, "DOMException");
-  defineLazily(library.url, "URL", "URLSearchParams");
-  defineLazily(library.buffer, "Buffer");
-  defineLazily(library.text, "TextEncoder", "TextDecoder");
-  defineLazily(library.base64, "atob", "btoa");
-  defineLazily(library.clone, "structuredClone");
-  defineLazily(library.crypto, "crypto");
+  defineLazily(fetch, "fetch", "Request", "Response");
+  defineLazily(streams, "ReadableStream", "WritableStream", "TransformStream");
+  defineLazily(headers, "Headers");
+  defineLazily(formData, "FormData");
+  defineLazily(blob, "Blob", "File");
+  defineLazily(events, "AbortController", "AbortSignal", "Event", "EventTarget");
+  defineLazily(domException, "DOMException");
+  defineLazily(url, "URL", "URLSearchParams");
+  defineLazily(buffer, "Buffer");
+  defineLazily(text, "TextEncoder", "TextDecoder");
+  defineLazily(base64, "atob", "btoa");
+  defineLazily(clone, "structuredClone");
+  defineLazily(crypto, "crypto");
 }

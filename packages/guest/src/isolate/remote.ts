@@ -1,15 +1,15 @@
+import * as buffer from "../node/buffer.ts" with { lazy: "true" };
 // Calls the host's own implementation of a module, with bytes and host objects passing in both directions.
 import { isObject } from "../run/json.ts";
 import { isBufferSource, wholeBytes } from "./bytes.ts";
 import type { Handle } from "./channel.ts";
 import { blockOnHost, callHost, invokeCallback, requestHost } from "./host.ts";
-import { library } from "./library.ts";
 
 export type RemoteFunction = (...args: unknown[]) => unknown;
 
 const handles = new WeakMap<object, number>();
 const prototypes = new Map<string, object>();
-let toBuffer = (bytes: Uint8Array<ArrayBuffer>): Uint8Array => library.buffer().Buffer.from(bytes.buffer);
+let toBuffer = (bytes: Uint8Array<ArrayBuffer>): Uint8Array => buffer.Buffer.from(bytes.buffer);
 
 /** Chooses the Buffer class that the host's bytes arrive as. */
 export function receiveBytesAs(convert: typeof toBuffer): void {

@@ -4,7 +4,7 @@ import { REUSABLE_GLOBALS } from "@fnq/engine";
 import { createConsole } from "../run/console.ts";
 import { onUnprintable } from "../run/format.ts";
 import type { GuestEngine } from "../run/guest-run.ts";
-import { chargeIntl } from "./ballast.ts";
+import { chargeIntl } from "./external-memory.ts";
 import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "./freeze.ts";
 import { current, hideCallSites } from "./host.ts";
 import { parse } from "./json-parse.ts";

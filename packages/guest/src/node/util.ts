@@ -1,7 +1,8 @@
 import { invokeCallback } from "../isolate/host.ts";
-import { library } from "../isolate/library.ts";
 import type { RemoteFunction } from "../isolate/remote.ts";
+import * as text from "../web/text.ts" with { lazy: "true" };
 import { isDeepStrictEqual } from "./deep-equal.ts";
+import * as inspect from "./inspect.ts" with { lazy: "true" };
 
 const custom = Symbol.for("nodejs.util.promisify.custom");
 
@@ -42,7 +43,7 @@ const types = {
   isTypedArray: (value: unknown): boolean => ArrayBuffer.isView(value) && !(value instanceof DataView),
 };
 
-const { TextDecoder, TextEncoder } = library.text();
+const { TextDecoder, TextEncoder } = text;
 
 export const util = {
   TextDecoder,
@@ -62,5 +63,5 @@ export const util = {
 // These take milliseconds to load, and most callers want only promisify.
 for (const name of ["format", "formatWithOptions", "inspect", "stripVTControlCharacters"] as const) {
   const set = (value: unknown): unknown => Object.defineProperty(util, name, { value, writable: true });
-  Object.defineProperty(util, name, { get: () => library.inspect()[name], set, enumerable: true, configurable: true });
+  Object.defineProperty(util, name, { get: () => inspect[name], set, enumerable: true, configurable: true });
 }

@@ -1,5 +1,5 @@
 import { decodeWebText, encodeText, isBufferSource, joinBytes, viewBytes } from "../isolate/bytes.ts";
-import { library } from "../isolate/library.ts";
+import * as streams from "./streams.ts" with { lazy: "true" };
 
 /** A blob's bytes, without waiting and without a copy. */
 export let bytesOf: (blob: Blob) => Uint8Array<ArrayBuffer>;
@@ -44,8 +44,8 @@ export class Blob {
     return decodeWebText(this.#bytes);
   }
 
-  stream(): ReadableStream<Uint8Array> {
-    return library.streams().ReadableStream.from([this.#bytes.slice()]);
+  stream(): streams.ReadableStream<Uint8Array> {
+    return streams.ReadableStream.from([this.#bytes.slice()]);
   }
 
   get [Symbol.toStringTag](): string {

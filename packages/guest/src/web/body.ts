@@ -1,11 +1,13 @@
 import type { BodyChunk } from "@fnq/engine";
 import { decodeWebText, encodeText, isBufferSource, joinBytes, viewBytes } from "../isolate/bytes.ts";
 import { thrownAt } from "../isolate/host.ts";
-import { library } from "../isolate/library.ts";
 import { isObject } from "../run/json.ts";
+import * as blobModule from "./blob.ts" with { lazy: "true" };
 import type { Blob } from "./blob.ts";
+import * as formDataModule from "./form-data.ts" with { lazy: "true" };
 import type { FormData } from "./form-data.ts";
 import type { Headers } from "./headers.ts";
+import * as streams from "./streams.ts" with { lazy: "true" };
 
 interface Source {
   pull(): Promise<BodyChunk>;
@@ -58,10 +60,10 @@ function extract(init: unknown): [Content, string?] {
     case "URLSearchParams":
       return [String(init), "application/x-www-form-urlencoded;charset=UTF-8"];
     case "FormData":
-      return extract(library.formData().encodeForm(init as FormData));
+      return extract(formDataModule.encodeForm(init as FormData));
     case "Blob":
     case "File":
-      return [library.blob().bytesOf(init as Blob), (init as Blob).type];
+      return [blobModule.bytesOf(init as Blob), (init as Blob).type];
   }
   if (isObject(init) && Symbol.asyncIterator in init) return [fromIterable(init as AsyncIterable<Uint8Array>)];
   return [String(init), "text/plain;charset=UTF-8"];
@@ -93,7 +95,7 @@ export class Body {
   readonly #headers: Headers;
   #content: Content;
   #used = false;
-  #stream: ReadableStream<Uint8Array> | undefined;
+  #stream: streams.ReadableStream<Uint8Array> | undefined;
 
   static {
     contentOf = (body, use) => body.#take(use);
@@ -135,10 +137,12 @@ export class Body {
     return this.#used;
   }
 
-  get body(): ReadableStream<Uint8Array> | null {
+  get body(): streams.ReadableStream<Uint8Array> | null {
     if (this.#content === null) return null;
     let rest: Content = null;
-    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
+    const pull = async (
+      controller: Pick<ReadableStreamDefaultController<Uint8Array>, "enqueue" | "close">,
+    ): Promise<void> => {
       rest ??= this.#take(true);
       let chunk: BodyChunk;
       if (rest instanceof Chunks) [chunk, rest] = await rest.next();
@@ -150,7 +154,7 @@ export class Body {
       rest ??= this.#take(true);
       if (rest instanceof Chunks) rest.leave();
     };
-    return (this.#stream ??= new (library.streams().ReadableStream)({ pull, cancel }, { highWaterMark: 0 }));
+    return (this.#stream ??= new streams.ReadableStream({ pull, cancel }, { highWaterMark: 0 }));
   }
 
   bytes(): Promise<Uint8Array<ArrayBuffer>> {
@@ -170,13 +174,11 @@ export class Body {
   }
 
   blob(): Promise<Blob> {
-    return this.#read(
-      async (content) => new (library.blob().Blob)([await readAll(content)], { type: this.#contentType }),
-    );
+    return this.#read(async (content) => new blobModule.Blob([await readAll(content)], { type: this.#contentType }));
   }
 
   formData(): Promise<FormData> {
-    return this.#read(async (content) => library.formData().decodeForm(await readAll(content), this.#contentType));
+    return this.#read(async (content) => formDataModule.decodeForm(await readAll(content), this.#contentType));
   }
 
   get #contentType(): string {

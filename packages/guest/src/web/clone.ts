@@ -1,4 +1,4 @@
-import { chargeClone } from "../isolate/ballast.ts";
+import { chargeClone } from "../isolate/external-memory.ts";
 import { callHost } from "../isolate/host.ts";
 import { DOMException } from "./dom-exception.ts";
 

@@ -1,7 +1,7 @@
 import type { FetchRequest } from "@fnq/engine";
 import { callHost } from "../isolate/host.ts";
-import { library } from "../isolate/library.ts";
 import { Body, contentOf, shareContent } from "./body.ts";
+import * as events from "./events.ts" with { lazy: "true" };
 import type { AbortSignal } from "./events.ts";
 import { Headers } from "./headers.ts";
 
@@ -59,7 +59,7 @@ export class Request extends Body {
   }
 
   get signal(): AbortSignal {
-    return (this.#signal ??= new (library.events().AbortSignal)());
+    return (this.#signal ??= new events.AbortSignal());
   }
 
   clone(): Request {

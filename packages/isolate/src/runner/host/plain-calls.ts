@@ -3,13 +3,13 @@ import { readFileSync } from "node:fs";
 import zlib from "node:zlib";
 import { distFile } from "@fnq/assets";
 import { hasOverlongHost, isOverlongHost, parseUrl } from "@fnq/engine";
-import { BULKY_LIBRARIES } from "@fnq/guest/channel";
+import { LIBRARIES_FILE } from "@fnq/guest/channel";
 import type { HostFunction } from "./node-modules.ts";
 import { ownBytes } from "./own-bytes.ts";
 
 /** Read at the start, as a runner that takes runs can open no file. */
 const LIBRARY_SOURCES = new Map<string, string>(
-  BULKY_LIBRARIES.map((name) => [name, readFileSync(distFile(`isolate-${name}.js`), "utf8")]),
+  Object.entries(JSON.parse(readFileSync(distFile(LIBRARIES_FILE), "utf8")) as Record<string, string>),
 );
 
 function urlParts({

@@ -1,5 +1,6 @@
-// V8 allocates resizable buffers and Intl objects outside the isolate's memory limit. Each of them
-// therefore keeps an ordinary buffer of its size alive, which the limit does count.
+// V8 allocates resizable buffers and Intl objects outside the isolate's memory limit, so a function could fill the
+// runner with them. To charge for one, we tie a placeholder to it: an ordinary buffer of the same size, which the limit
+// does count, and which is collected together with its owner.
 import { apply, construct, getOwnPropertyDescriptor, getPrototypeOf } from "../run/primordials.ts";
 
 type Callable = (...args: unknown[]) => unknown;
@@ -8,13 +9,13 @@ type Callable = (...args: unknown[]) => unknown;
 const INTL_OBJECT_BYTES = 32 * 1024;
 
 const { ArrayBuffer, Proxy } = globalThis;
-const ballasts = new WeakMap<object, ArrayBuffer | undefined>();
-const getBallast = ballasts.get.bind(ballasts);
-const setBallast = ballasts.set.bind(ballasts);
+const placeholders = new WeakMap<object, ArrayBuffer | undefined>();
+const getPlaceholder = placeholders.get.bind(placeholders);
+const setPlaceholder = placeholders.set.bind(placeholders);
 
 function charge<Owner extends object>(owner: Owner, bytes: number): Owner {
-  setBallast(owner, undefined);
-  setBallast(owner, new ArrayBuffer(bytes));
+  setPlaceholder(owner, undefined);
+  setPlaceholder(owner, new ArrayBuffer(bytes));
   return owner;
 }
 
@@ -62,7 +63,7 @@ export function chargeResizableBuffers(): void {
   globalThis.ArrayBuffer = intercept(ArrayBuffer, weigh);
   prototype.transfer = function (this: object, ...args) {
     const moved = apply(transfer, this, args) as object;
-    setBallast(this, undefined);
+    setPlaceholder(this, undefined);
     return weigh(moved);
   };
   prototype.resize = function (this: object, length) {
@@ -89,7 +90,7 @@ function chargeSegments({ prototype: segmenters }: typeof Intl.Segmenter): void 
       const shared = getPrototypeOf(segments) as { [Symbol.iterator]: Callable };
       const original = (iterate = shared[Symbol.iterator]);
       shared[Symbol.iterator] = function () {
-        return charge(apply(original, this, []) as object, getBallast(this)?.byteLength ?? 0);
+        return charge(apply(original, this, []) as object, getPlaceholder(this)?.byteLength ?? 0);
       };
     }
     return charge(segments, 2 * text.length);

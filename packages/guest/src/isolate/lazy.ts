@@ -1,0 +1,52 @@
+// Most runs use few of the web's and Node's APIs, and a new context cannot afford to set them all up. So a module is
+// imported lazily wherever it may well not be needed:
+//
+//   import * as streams from "./streams.ts" with { lazy: "true" };
+//
+// To the compiler and the linter that is an ordinary import. The build (scripts/build-isolate-guest.ts) turns it into a
+// call of `lazily`, and the module is then evaluated when one of its exports is first read, as with `import defer`.
+import { defineProperty, getOwnPropertyDescriptor, hasOwn } from "../run/primordials.ts";
+
+type Exports = Record<PropertyKey, unknown>;
+
+interface LazyModule {
+  load(): Exports;
+  exports: Exports | undefined;
+}
+
+const { Proxy, TypeError } = globalThis;
+const { prototype } = Object;
+const { deleteProperty, setPrototypeOf } = Reflect;
+
+/**
+ * Loads a module with the author's `Object.prototype.get` and the like set aside. Every property
+ * descriptor would inherit them, and become invalid.
+ */
+function unpolluted(load: () => Exports): Exports {
+  const key = ["get", "set", "value", "writable"].find((name) => hasOwn(prototype, name));
+  const descriptor = key && getOwnPropertyDescriptor(prototype, key);
+  if (!key || !descriptor || !deleteProperty(prototype, key)) return load();
+  try {
+    return unpolluted(load);
+  } finally {
+    setPrototypeOf(descriptor, null);
+    defineProperty(prototype, key, descriptor);
+  }
+}
+
+let frozen = false;
+
+/** A module that was loaded into a frozen context would not be frozen, and could carry state from one run to the next. */
+export function forbidLazyImports(): void {
+  frozen = true;
+}
+
+const traps = {
+  __proto__: null,
+  get(module: LazyModule, name: PropertyKey): unknown {
+    if (frozen) throw new TypeError(`${name as string} is not available in this profile.`);
+    return (module.exports ??= unpolluted(module.load))[name];
+  },
+};
+
+export const lazily = (load: () => Exports): object => new Proxy({ load, exports: undefined }, traps);
