@@ -1,8 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import * as fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { parseExactly } from "../apps/cli/src/function/exact-json.ts";
 import manifest from "../package.json" with { type: "json" };
 import { Cli, cli } from "./harness/cli.ts";
 import { startFnq } from "./harness/fnq.ts";
@@ -66,6 +64,12 @@ describe.each(["with no server", "with --url"])("%s", (backend) => {
   test("a .py file is Python, and numbers keep their digits", async () => {
     const { stdout } = await start(["run", "exact.py", "--params", '{"n": 12345678901234567890, "x": 1.0}']).ended;
     expect(stdout).toBe("[12345678901234567891,1.0]\n");
+  });
+
+  test("keys that look like numbers keep their order, in both directions", async () => {
+    const args = ["run", "--language", "python", "--params", '{"by": {"9": 1, "b": 2, "3": 3}}'];
+    const { stdout } = await start(args, 'return {**params["by"], 1: 4}').ended;
+    expect(stdout).toBe('{"9":1,"b":2,"3":3,"1":4}\n');
   });
 
   test("logs and yields appear while the function runs", async () => {
@@ -144,14 +148,4 @@ test("--timeout-ms ends a function that does not", async () => {
 test("--version and --help", async () => {
   expect(await cli(["--version"])).toEqual({ status: 0, stdout: `${manifest.version}\n`, stderr: "" });
   expect((await cli(["--help"])).stdout).toMatch(/run .*\n +check .*\n +dev .*api .*worker /s);
-});
-
-test("JSON passes through the CLI as it was written", () => {
-  const number = fc.stringMatching(/^-?(0|[1-9]\d{0,25})(\.\d{1,25})?([eE][+-]?\d{1,3})?$/);
-  const element = fc.oneof(number, fc.json());
-  const text = fc.array(element).map((elements) => `{"__proto__":[${elements.join(",")}]}`);
-  fc.assert(
-    fc.property(text, (json) => void expect(JSON.stringify(parseExactly(json))).toBe(json)),
-    { seed: 7 },
-  );
 });

@@ -86,6 +86,20 @@ test("when an answer is lost, the request is sent again and the function runs on
   expect(upstream.count("/unkeyed")).toBe(1);
 });
 
+test("only the keys that the client makes are scoped to its retries", async () => {
+  const sent: Headers[] = [];
+  const recording: typeof fetch = (input, init) => {
+    sent.push(new Headers(init?.headers));
+    return fetch(input, init);
+  };
+  const client = new Fnq({ url, apiKey, fetch: recording });
+  for (const idempotencyKey of [undefined, undefined, "mine", false] as const) {
+    await client.run({ code: "" }, { idempotencyKey });
+  }
+  expect(sent.map((headers) => headers.get("idempotency-scope"))).toEqual(["retries", "retries", null, null]);
+  expect(new Set(sent.map((headers) => headers.get("idempotency-key"))).size).toBe(4);
+});
+
 test("a full queue is tried again", async () => {
   const full = { code: upstream.call("/gate/full"), tenant: "busy" };
   await Promise.all([1, 2, 3].map(() => fnq.submit(full)));

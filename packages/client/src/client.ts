@@ -1,7 +1,9 @@
-import type { CheckResult, Run } from "@fnq/protocol/answers";
-import { createParser, type EventSourceMessage } from "eventsource-parser";
+import type { Batch, CheckResult, ExpiredRun, FeedPage, Run, RunListing, Usage } from "@fnq/protocol/answers";
 import { RunFailedError } from "./errors.ts";
+import { finishedInOrder, isFinished } from "./finished-runs.ts";
+import type { BatchPageQuery, FeedQuery, ListQuery, UsageQuery } from "./queries.ts";
 import type { BatchRequest, RunRequest } from "./requests.ts";
+import { messagesIn } from "./server-sent-events.ts";
 import { type Call, pause, Transport, type TransportOptions } from "./transport.ts";
 
 export interface FnqOptions extends TransportOptions {
@@ -16,8 +18,9 @@ export interface CallOptions {
 
 export interface SubmitOptions extends CallOptions {
   /**
-   * Calls with one key share one outcome, which is kept for 24 hours. By default each call makes its own key, so
-   * that it can be sent again safely. With `false` there is none, and a request that may have arrived is not repeated.
+   * Calls with one key share one outcome, which is kept for 24 hours. By default each call makes a key for its own
+   * retries, which the server keeps only for `RESULT_TTL_MS`. With `false` there is no key, and a request that may
+   * have arrived is not repeated.
    */
   idempotencyKey?: string | false;
 }
@@ -27,27 +30,20 @@ export type StreamEvent<Result = unknown> =
   | { type: "yield"; value: unknown }
   | { type: "done"; run: Run<Result> };
 
-const RECONNECT_MS = 250;
+/** A batch as it was accepted. */
+export interface SubmittedBatch<Result = unknown> {
+  id: string;
+  runs: Run<Result>[];
+}
 
-const isFinished = ({ status }: Run): boolean => status !== "queued" && status !== "running";
+const RECONNECT_MS = 250;
+const PROGRESS_SECONDS = 0.25;
+
+const batchPath = (id: string): string => `/v1/batches/${encodeURIComponent(id)}`;
 const runPath = (id: string): string => `/v1/runs/${encodeURIComponent(id)}`;
 
-/** The events of one connection, until it ends or breaks. */
-async function* messagesIn({ body }: Response): AsyncGenerator<EventSourceMessage> {
-  const messages: EventSourceMessage[] = [];
-  const parser = createParser({ onEvent: (message) => messages.push(message) });
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  try {
-    for (;;) {
-      const chunk = await reader?.read().catch(() => undefined);
-      if (!chunk || chunk.done) return;
-      parser.feed(chunk.value);
-      yield* messages.splice(0);
-    }
-  } finally {
-    await reader?.cancel().catch(() => {});
-  }
-}
+/** Unlike `crypto.randomUUID`, this also works on a page that is served over plain HTTP. */
+const randomKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** A client of fnq's HTTP API. */
 export class Fnq {
@@ -62,7 +58,8 @@ export class Fnq {
 
   /** Resolves to the finished run, whether it succeeded or not. */
   async run<Result = unknown>(request: RunRequest, options: SubmitOptions = {}): Promise<Run<Result>> {
-    return this.#finished(await this.#submit<Run<Result>>("/v1/runs", request, options), options);
+    const run = await this.#submit<Run<Result>>("/v1/runs", request, options);
+    return isFinished(run) ? run : this.wait(run.id, options);
   }
 
   /** Resolves to what the function returned. Rejects with a {@link RunFailedError} if the run did not succeed. */
@@ -75,13 +72,6 @@ export class Fnq {
   /** Resolves as soon as the run is queued. */
   submit<Result = unknown>(request: RunRequest, options: SubmitOptions = {}): Promise<Run<Result>> {
     return this.#submit("/v1/runs?wait=false", request, options);
-  }
-
-  /** Resolves to one finished run for each item, in order. */
-  async batch<Result = unknown>(request: BatchRequest, options: SubmitOptions = {}): Promise<Run<Result>[]> {
-    const { runs } = await this.#submit<{ runs: Run<Result>[] }>("/v1/batches", request, options);
-    for (const [index, run] of runs.entries()) runs[index] = await this.#finished(run, options);
-    return runs;
   }
 
   /** The run as it stands. */
@@ -119,9 +109,13 @@ export class Fnq {
 
   /** Cancels a workflow's runs, present and later. Resolves to how many had not finished. */
   async cancelWorkflow(id: string, { tenant, signal }: CallOptions & { tenant?: string } = {}): Promise<number> {
-    const query = tenant === undefined ? "" : `?${new URLSearchParams({ tenant })}`;
-    const path = `/v1/workflows/${encodeURIComponent(id)}/cancel${query}`;
-    return (await this.#transport.json<{ cancelled: number }>({ method: "POST", path, signal })).cancelled;
+    const call: Call = {
+      method: "POST",
+      path: `/v1/workflows/${encodeURIComponent(id)}/cancel`,
+      query: { tenant },
+      signal,
+    };
+    return (await this.#transport.json<{ cancelled: number }>(call)).cancelled;
   }
 
   /** The save-time check. It runs nothing. */
@@ -129,13 +123,96 @@ export class Fnq {
     return this.#transport.json({ method: "POST", path: "/v1/check", body: request, signal });
   }
 
-  #submit<Answer>(path: string, body: object, options: SubmitOptions): Promise<Answer> {
-    const { idempotencyKey: key = crypto.randomUUID(), signal } = options;
-    const headers = { prefer: this.#prefer, "idempotency-key": key === false ? undefined : key };
+  /** Resolves to one finished run for each item, in order. */
+  async batch<Result = unknown>(request: BatchRequest, options: SubmitOptions = {}): Promise<Run<Result>[]> {
+    const { runs } = await this.#submit<SubmittedBatch<Result>>("/v1/batches", request, options);
+    for (const [index, run] of runs.entries()) if (!isFinished(run)) runs[index] = await this.wait(run.id, options);
+    return runs;
+  }
+
+  /** Resolves as soon as the batch is queued. */
+  submitBatch<Result = unknown>(request: BatchRequest, options: SubmitOptions = {}): Promise<SubmittedBatch<Result>> {
+    return this.#submit("/v1/batches?wait=false", request, options);
+  }
+
+  /** The batch's counts as they stand. */
+  getBatch(id: string, { signal }: CallOptions = {}): Promise<Batch> {
+    return this.#transport.json({ method: "GET", path: batchPath(id), signal });
+  }
+
+  /** The batch's counts at once, and then up to four times a second when they have changed, until it has finished. */
+  async *batchProgress(id: string, { signal }: CallOptions = {}): AsyncGenerator<Batch, void> {
+    const headers = { prefer: `wait=${PROGRESS_SECONDS}` };
+    let batch = await this.getBatch(id, { signal });
+    yield batch;
+    while (!batch.finished) {
+      const earlier = JSON.stringify(batch);
+      batch = await this.#transport.json({ method: "GET", path: `${batchPath(id)}?wait=true`, headers, signal });
+      if (JSON.stringify(batch) !== earlier) yield batch;
+    }
+  }
+
+  /** Some of a batch's runs as they stand, in the order of its items. */
+  async batchPage<Result = unknown>(
+    id: string,
+    { offset, limit, signal }: BatchPageQuery & CallOptions = {},
+  ): Promise<(Run<Result> | ExpiredRun)[]> {
+    const call: Call = { method: "GET", path: `${batchPath(id)}/runs`, query: { offset, limit }, signal };
+    return (await this.#transport.json<{ runs: (Run<Result> | ExpiredRun)[] }>(call)).runs;
+  }
+
+  /** Each of a batch's runs once it has finished, in the order of the items. */
+  async *batchRuns<Result = unknown>(
+    id: string,
+    options: CallOptions = {},
+  ): AsyncGenerator<Run<Result> | ExpiredRun, void> {
+    const { total } = await this.getBatch(id, options);
+    yield* this.#finishedInOrder<Result>(id, Array.from({ length: total }), options);
+  }
+
+  /** Cancels the runs of a batch that have not finished. */
+  cancelBatch(id: string, { signal }: CallOptions = {}): Promise<Batch> {
+    return this.#transport.json({ method: "POST", path: `${batchPath(id)}/cancel`, signal });
+  }
+
+  /** One page of the summaries of finished runs, newest first. */
+  list({ signal, ...query }: ListQuery & CallOptions = {}): Promise<RunListing> {
+    return this.#transport.json({ method: "GET", path: "/v1/runs", query, signal });
+  }
+
+  /**
+   * Every finished run once, in pages, without end. The first page comes at once and may be empty; later ones come
+   * when there is news. Store a page's `next` once you have handled it, and give it as `after` to resume from there.
+   */
+  async *feed({ after, limit, signal }: FeedQuery & CallOptions = {}): AsyncGenerator<FeedPage, void> {
+    // The first request does not wait. If one with `now` were held and then sent again, runs would be skipped.
+    for (let isFirst = true; ; isFirst = false) {
+      const headers = { prefer: isFirst ? undefined : this.#prefer };
+      const call: Call = { method: "GET", path: "/v1/feed", query: { after, limit }, headers, signal };
+      const page = await this.#transport.json<FeedPage>(call);
+      after = page.next;
+      if (isFirst || page.gap || page.runs.length > 0) yield page;
+    }
+  }
+
+  /** What ran, by tenant and UTC day. */
+  async usage({ signal, ...query }: UsageQuery & CallOptions = {}): Promise<Usage[]> {
+    return (await this.#transport.json<{ usage: Usage[] }>({ method: "GET", path: "/v1/usage", query, signal })).usage;
+  }
+
+  #submit<Answer>(path: string, body: object, { idempotencyKey: key, signal }: SubmitOptions): Promise<Answer> {
+    const headers = {
+      prefer: this.#prefer,
+      "idempotency-key": key === false ? undefined : (key ?? randomKey()),
+      "idempotency-scope": key === undefined ? "retries" : undefined,
+    };
     return this.#transport.json({ method: "POST", path, body, headers, signal, once: key === false });
   }
 
-  async #finished<Result>(run: Run<Result>, options: CallOptions): Promise<Run<Result>> {
-    return isFinished(run) ? run : this.wait(run.id, options);
+  #finishedInOrder<Result>(id: string, known: (Run<Result> | undefined)[], { signal }: CallOptions) {
+    return finishedInOrder(known, {
+      page: (offset, limit) => this.batchPage<Result>(id, { offset, limit, signal }),
+      wait: (runId) => this.wait<Result>(runId, { signal }),
+    });
   }
 }

@@ -8,11 +8,14 @@ export class RefusedError extends FnqError {
   override readonly name = "RefusedError";
   readonly status: number;
   readonly code: RefusalCode;
+  /** For `idempotency_conflict` and `expired`: the run or batch that the key's first request made. */
+  readonly id: string | undefined;
 
-  constructor(status: number, code: RefusalCode, message: string) {
+  constructor(status: number, code: RefusalCode, message: string, id?: string) {
     super(message);
     this.status = status;
     this.code = code;
+    this.id = id;
   }
 }
 

@@ -17,6 +17,8 @@ export interface TransportOptions {
 export interface Call {
   method: "GET" | "POST";
   path: string;
+  /** Parameters that are `undefined` are left out, as are such headers. */
+  query?: Record<string, string | number | boolean | undefined>;
   body?: object;
   headers?: Record<string, string | undefined>;
   signal?: AbortSignal;
@@ -24,10 +26,14 @@ export interface Call {
   once?: boolean;
 }
 
+interface RefusalBody {
+  error?: { code: RefusalCode; message: string; id?: string };
+}
+
 const FIRST_BACKOFF_MS = 200;
 const LONGEST_BACKOFF_MS = 5000;
 const QUEUE_FULL = 429;
-const PASSING_STATUSES = [QUEUE_FULL, 502, 503, 504];
+const TRANSIENT_STATUSES = [QUEUE_FULL, 502, 503, 504];
 
 export function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
   return new Promise((resolve, reject) => {
@@ -70,20 +76,24 @@ export class Transport {
     return this.send(call, "application/json", async (response) => this.parseJson(await response.text()) as Answer);
   }
 
-  /** `read` is part of the attempt, so a connection that breaks within the body is tried again too. */
+  /** `read` is called within the retry loop, so a connection that breaks during the body is tried again too. */
   async send<Answer>(call: Call, type: string, read: (response: Response) => Promise<Answer>): Promise<Answer> {
     const { method, path, signal, once } = call;
+    const url = new URL(this.#url + path);
+    for (const [name, value] of Object.entries(call.query ?? {})) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
     const body = call.body && JSON.stringify(call.body);
     const headers = new Headers(this.#headers);
     headers.set("accept", type);
     if (body) headers.set("content-type", "application/json");
     for (const [name, value] of Object.entries(call.headers ?? {})) if (value !== undefined) headers.set(name, value);
 
-    for (let attempt = 0; ; attempt++) {
+    for (let retry = 0; ; retry++) {
       let error: RefusedError | ConnectionError;
       let retryAfterMs = 0;
       try {
-        const response = await this.#fetch(this.#url + path, { method, headers, body, signal });
+        const response = await this.#fetch(url.href, { method, headers, body, signal });
         if (response.ok && response.headers.get("content-type")?.startsWith(type)) return await read(response);
         retryAfterMs = Number(response.headers.get("retry-after")) * 1000 || 0;
         error = await this.#errorIn(response);
@@ -92,18 +102,18 @@ export class Transport {
         error = this.#unreachable(cause);
       }
       const { status } = error;
-      const mayRepeat = once ? status === QUEUE_FULL : status === undefined || PASSING_STATUSES.includes(status);
-      if (!mayRepeat || attempt >= this.#retries) throw error;
-      const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** attempt, LONGEST_BACKOFF_MS);
+      const mayRepeat = once ? status === QUEUE_FULL : status === undefined || TRANSIENT_STATUSES.includes(status);
+      if (!mayRepeat || retry >= this.#retries) throw error;
+      const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** retry, LONGEST_BACKOFF_MS);
       await pause(retryAfterMs + backoffMs * (0.5 + Math.random() / 2), signal);
     }
   }
 
   async #errorIn(response: Response): Promise<RefusedError | ConnectionError> {
     const { status } = response;
-    const body = (await response.json().catch(() => null)) as { error?: { code: RefusalCode; message: string } } | null;
+    const body = (await response.json().catch(() => null)) as RefusalBody | null;
     return body?.error?.code
-      ? new RefusedError(status, body.error.code, body.error.message)
+      ? new RefusedError(status, body.error.code, body.error.message, body.error.id)
       : new ConnectionError(`${this.#url} answered with HTTP ${status}, but not as fnq does.`, { status });
   }
 

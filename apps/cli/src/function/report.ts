@@ -1,6 +1,6 @@
 // What the commands print. Only results go to stdout.
 import { styleText } from "node:util";
-import type { RunError } from "@fnq/protocol";
+import type { ErrorCause, RunError, Warning } from "@fnq/protocol";
 
 /** How much of a long line is shown on each side of the caret. */
 const MARGIN = 60;
@@ -28,22 +28,36 @@ function excerpt(line: number, column: number | undefined, text: string): string
   return [source, gutter("") + before.replaceAll(/[^\t]/gu, " ") + paint("red", "^")];
 }
 
+const heading = (file: string, line?: number, column?: number): string =>
+  paint("bold", [file, line, column].filter((part) => part !== undefined).join(":"));
+
+/** A thrown error's own fields, and then the errors that led to it. */
+function details({ data, cause }: Pick<ErrorCause, "data" | "cause">): string[] {
+  return [
+    ...(data ? [`  data: ${JSON.stringify(data)}`] : []),
+    ...(cause ? [`  caused by ${cause.name ? `${cause.name}: ` : ""}${cause.message}`, ...details(cause)] : []),
+  ];
+}
+
+/** `source` is the function's code, from which the warning's line is shown. */
+export function describeWarning(file: string, { code, message, line, column }: Warning, source: string): string {
+  const title = `${heading(file, line, column)}: ${paint("yellow", "Warning")}: ${message} ${paint("dim", `[${code}]`)}`;
+  const lineText = line && source.split(/\r\n?|\n/, line)[line - 1];
+  return [title, ...(lineText ? excerpt(line, column, lineText) : [])].join("\n");
+}
+
 /** In the form `file:line:column: message` that editors link, with the line itself below. */
-export function describeProblem(file: string, { code, name, message, line, column, lineText, stack }: Problem): string {
-  const where = [file, line, column].filter((part) => part !== undefined).join(":");
-  const lines = [`${paint("bold", where)}: ${paint("red", name ?? "Error")}: ${message} ${paint("dim", `[${code}]`)}`];
+export function describeProblem(file: string, problem: Problem): string {
+  const { code, name, message, line, column, lineText, stack } = problem;
+  const lines = [
+    `${heading(file, line, column)}: ${paint("red", name ?? "Error")}: ${message} ${paint("dim", `[${code}]`)}`,
+  ];
   if (line !== undefined && lineText !== undefined) lines.push(...excerpt(line, column, lineText));
   const frames = stack?.replace(message, "").match(/^ +(?:at|File) .*/gm) ?? [];
   // A single frame says nothing that the heading has not.
-  if (frames.length > 1) {
-    lines.push(
-      ...frames.map((frame) =>
-        paint(
-          "dim",
-          frame.replace(/\bfunction\.(?:js|py)\b/, () => file),
-        ),
-      ),
-    );
+  for (const frame of frames.length > 1 ? frames : []) {
+    const named = frame.replace(/\bfunction\.(?:js|ts|py)\b/, () => file);
+    lines.push(paint("dim", named));
   }
-  return lines.join("\n");
+  return [...lines, ...details(problem)].join("\n");
 }

@@ -3,7 +3,7 @@ import { EXIT } from "../usage.ts";
 import type { LiveOutput } from "./backend.ts";
 import { chooseBackend } from "./choose-backend.ts";
 import type { FunctionOptions } from "./options.ts";
-import { describeProblem, paint, printJson } from "./report.ts";
+import { describeProblem, describeWarning, paint, printJson } from "./report.ts";
 import { displayName, readRequest } from "./request.ts";
 
 /** Puts a run's logs on stderr, and fnq's own words on lines of their own between them. */
@@ -33,7 +33,7 @@ class Log implements LiveOutput {
 /** `fnq run`. Resolves to the exit status. */
 export async function run(file: string | undefined, options: FunctionOptions): Promise<number> {
   const request = await readRequest(file, options);
-  const backend = await chooseBackend(options, { needsRunner: request.language === "javascript" });
+  const backend = await chooseBackend(options, { needsRunner: request.language !== "python" });
   const stop = new Stop();
   // The handlers stay, as npm passes on a Ctrl-C that this process has already had.
   for (const signal of ["SIGINT", "SIGTERM"]) {
@@ -42,6 +42,7 @@ export async function run(file: string | undefined, options: FunctionOptions): P
 
   const log = new Log();
   const finished = await backend.run(request, log, stop);
+  for (const warning of finished.warnings ?? []) log.say(describeWarning(displayName(file), warning, request.code));
   if (finished.error) log.say(describeProblem(displayName(file), finished.error));
   if (options.json) printJson(finished);
   else if (!finished.error) printJson(finished.result);

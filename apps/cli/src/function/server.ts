@@ -1,9 +1,9 @@
 import { ConnectionError, Fnq, RefusedError, type RunRequest } from "@fnq/client";
+import { parseExactly } from "@fnq/client/exact-json";
 import type { Stop } from "@fnq/engine";
 import type { CheckResult, Run } from "@fnq/protocol";
 import { UsageError } from "../usage.ts";
 import type { Backend, LiveOutput } from "./backend.ts";
-import { parseExactly } from "./exact-json.ts";
 
 /** Someone is waiting at a terminal, so a server that is down is reported soon. */
 const RETRIES = 2;

@@ -1,5 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import type { RunRequest } from "@fnq/client";
+import { parseExactly } from "@fnq/client/exact-json";
 import { checkResult, compile, sourceToCheck } from "@fnq/compiler";
 import type { Stop } from "@fnq/engine";
 import { Executor } from "@fnq/executor";
@@ -9,7 +10,6 @@ import { readSettings } from "@fnq/settings";
 import { StartError } from "@fnq/settings/start-error";
 import { UsageError } from "../usage.ts";
 import type { Backend, LiveOutput } from "./backend.ts";
-import { parseExactly } from "./exact-json.ts";
 
 function orUsageError<Result>(work: () => Result): Result {
   try {
