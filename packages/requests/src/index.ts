@@ -1,3 +1,4 @@
+export * from "./confidential.ts";
 export * from "./read-body.ts";
 export * from "./read-request.ts";
 export * from "./timeout.ts";
