@@ -58,6 +58,11 @@ export class EgressProxy {
     await once(this.#server.listen(path), "listening");
   }
 
+  /** Serves one connection of a guest's. */
+  accept(client: Duplex): void {
+    this.#server.emit("connection", client);
+  }
+
   close(): void {
     this.#server.close();
     for (const client of this.#clients) client.destroy();

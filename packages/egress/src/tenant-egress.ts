@@ -39,7 +39,14 @@ export class TenantEgress {
     const addresses = await this.resolve(hostname, port);
     const pinned: LookupFunction = (_name, _options, found) => found(null, addresses);
     const host = hostname.replace(/^\[(.*)\]$/, "$1");
-    const socket = connect({ host, port, lookup: pinned, autoSelectFamily: true, noDelay: true }).on("error", () => {});
+    const socket = connect({
+      host,
+      port,
+      lookup: pinned,
+      autoSelectFamily: true,
+      noDelay: true,
+      allowHalfOpen: true,
+    }).on("error", () => {});
     try {
       await once(socket, "connect", { signal });
       return socket;
