@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { distFile } from "@fnq/assets";
 import { build } from "rolldown";
 
-const STYLES = ["theme", "controls", "layout", "editor"];
+const STYLES = ["theme", "controls", "layout", "outcome", "runs", "editor"];
 
 const source = (name: string): string => join(import.meta.dirname, "src", name);
 const built = (name: string): string => distFile(join("playground", name));

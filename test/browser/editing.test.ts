@@ -66,20 +66,60 @@ test("the keyboard is enough to indent, run, cancel and leave the editor", async
   expect(stops).toEqual(expect.arrayContaining(["Params", "Blocks", "Variables", "Logs"]));
 });
 
-test("a draft survives a reload, and loading an example over it can be undone", async () => {
+test("completing a misspelt block keeps its fields, and completing before a comparison keeps that", async () => {
   const playground = await suite.open();
-  await playground.write("Code", "return 'mine';");
-  await playground.page.reload();
-  expect(await playground.read("Code")).toBe("return 'mine';");
+  const back = async (text: string): Promise<void> => {
+    for (const _ of text) await playground.page.keyboard.press("ArrowLeft");
+  };
+  await playground.write("Code", "return <.orders>");
+  await back(".orders>");
+  await pick(playground, "sh", "shopobject");
+  expect(await playground.read("Code")).toBe("return <shop.orders>");
 
+  await playground.write("Code", "return limit>3");
+  await back("limit>3");
+  await pick(playground, "<shop.cur", "shop.currency");
+  expect(await playground.read("Code")).toBe("return <shop.currency>limit>3");
+});
+
+test("a misspelt field is flagged, unless it is in a comment", async () => {
+  const playground = await suite.open();
+  await playground.write("Code", "// <shop.nothing>\nreturn [<shop.ordrs>, params.reviewAbov];");
+  await playground.shows("#verdict", "2 warnings");
+  expect(await playground.page.locator(".cm-lintRange-warning").allTextContents()).toEqual(["ordrs", "reviewAbov"]);
+  expect(await playground.text("#problems")).toMatch(/Line 2\s+shop has no field "ordrs". Did you mean "orders"\?/);
+});
+
+test("the footer says when no sandbox is on", async () => {
+  const playground = await suite.open();
+  await playground.button("Python").click();
+  await playground.shows("#verdict", "sandbox");
+  expect(await playground.text("#verdict")).toBe("Needs a sandbox, and this server has none on.");
+});
+
+test("Python's syntax is checked", async () => {
+  const playground = await suite.open();
+  await playground.button("Python").click();
+  await playground.write("Code", "x = 1\nif x return 2");
+  await playground.shows("#verdict", "1 problem");
+  expect(await playground.text("#problems")).toMatch(/^Line 2/);
+});
+
+test("Python is still chosen after a visit to a profile that lacks it", async () => {
+  const playground = await suite.open();
+  await playground.button("Python").click();
+  const languages = [];
+  for (const profile of ["tool", "workflow"]) {
+    await playground.page.locator("#profile").selectOption(profile);
+    languages.push(await playground.page.locator("#language").inputValue());
+  }
+  expect(languages).toEqual(["javascript", "python"]);
+});
+
+test("an empty APIs pane shows its shape", async () => {
+  const playground = await suite.open();
   await playground.button("Agent").click();
-  expect(await playground.page.locator("#inputs .title:visible").allTextContents()).toEqual([
-    "Params",
-    "Context",
-    "APIs",
-  ]);
-  await playground.editor("Code").press("ControlOrMeta+z");
-  expect(await playground.read("Code")).toBe("return 'mine';");
+  expect(await playground.text("#apis")).toMatch(/"url".*"method".*"headers"/s);
 });
 
 test("the page follows the system's light or dark", async () => {
@@ -93,7 +133,11 @@ test("the page follows the system's light or dark", async () => {
 });
 
 test("a narrow window needs no sideways scrolling", async () => {
-  const playground = await suite.open({ viewport: { width: 360, height: 700 } });
-  expect(await playground.run()).toBe("Succeeded");
-  expect(await playground.page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+  const playground = await suite.open({ viewport: { width: 320, height: 700 } });
+  const overflow = (): Promise<number> =>
+    playground.page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
+  await playground.write("Code", "mine");
+  await playground.button("Tool").click();
+  expect(await playground.run(`throw new Error("${"long".repeat(99)}")`)).toBe("Failed");
+  expect(await overflow()).toBe(0);
 });

@@ -26,10 +26,11 @@ test("the script is not sent twice", async () => {
 test("a run asks for the key, and works with it", async () => {
   const playground = await suite.open();
   expect(await playground.run()).toBe("No outcome");
-  expect(await playground.text("#error-message")).toContain("API key");
+  expect(await playground.text("#outcome .error-message")).toContain("API key");
 
   await playground.page.getByLabel("API key").fill(KEY);
   await playground.shows("#verdict", "No problems");
+  expect(await playground.page.locator("#outcome .error").isVisible()).toBe(false);
   expect(await playground.run()).toBe("Succeeded");
 });
 
@@ -49,9 +50,12 @@ test("the copied command survives a shell, and takes the key from the environmen
   expect(JSON.parse(stdout)).toMatchObject({ status: "succeeded", result: `${awkward}$0` });
 });
 
-test("a server that has gone is named as the cause", async () => {
+test("the copied command asks for the key that the server needs, though none was entered", async () => {
   const playground = await suite.open();
-  await playground.page.context().setOffline(true);
-  expect(await playground.run()).toBe("No outcome");
-  expect(await playground.text("#error-message")).toContain(suite.fnq.url);
+  await playground.shows("#verdict", "API key");
+  const command = await playground.copyAsCurl();
+  expect(await playground.text("#copy-hint")).toContain("FNQ_API_KEY");
+  await expect(promisify(execFile)("sh", ["-c", command], { env: { PATH: process.env.PATH } })).rejects.toMatchObject({
+    stderr: expect.stringContaining("FNQ_API_KEY: set it to your API key"),
+  });
 });

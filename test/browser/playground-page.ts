@@ -1,6 +1,12 @@
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
+import { IS_FIREFOX } from "./browsers.ts";
 
 const SCRAPE_TIMEOUT_MS = 15_000;
+
+export interface PageOptions extends BrowserContextOptions {
+  /** Runs in the page before its own script, to take away what another browser would lack. */
+  prepare?: () => void;
+}
 
 /** The playground as its user sees it, in a browser profile of its own. */
 export class PlaygroundPage {
@@ -8,9 +14,11 @@ export class PlaygroundPage {
   /** Uncaught errors, breaches of the content security policy, and requests to other origins. */
   readonly mishaps: string[] = [];
 
-  static async open(browser: Browser, url: string, options: BrowserContextOptions = {}): Promise<PlaygroundPage> {
-    const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"], ...options });
+  static async open(browser: Browser, url: string, { prepare, ...options }: PageOptions = {}): Promise<PlaygroundPage> {
+    const permissions = IS_FIREFOX ? [] : ["clipboard-read", "clipboard-write"];
+    const context = await browser.newContext({ permissions, ...options });
     context.setDefaultTimeout(SCRAPE_TIMEOUT_MS);
+    if (prepare) await context.addInitScript(prepare);
     const playground = new PlaygroundPage(await context.newPage(), url);
     await playground.page.goto(url);
     return playground;
@@ -20,7 +28,7 @@ export class PlaygroundPage {
     this.page = page;
     page.on("pageerror", (error) => this.mishaps.push(error.message));
     page.on("console", (message) => {
-      if (/Content Security Policy|Trusted/i.test(message.text())) this.mishaps.push(message.text());
+      if (/Content.Security.Policy|Trusted/i.test(message.text())) this.mishaps.push(message.text());
     });
     page.on("request", (request) => {
       if (!request.url().startsWith(`${url}/`)) this.mishaps.push(request.url());
@@ -56,10 +64,15 @@ export class PlaygroundPage {
     return this.page.locator(selector, { hasText: text }).first().waitFor();
   }
 
+  /** Resolves once the element no longer shows the text. */
+  stopsShowing(selector: string, text: string | RegExp): Promise<void> {
+    return this.page.locator(selector, { hasText: text }).waitFor({ state: "hidden" });
+  }
+
   /** Resolves to the status that the run ends with. */
   async ending(): Promise<string> {
-    await this.shows("#status", /Succeeded|Failed|Cancelled|No outcome/);
-    return this.text("#status");
+    await this.shows("#outcome .status", /Succeeded|Failed|Cancelled|No outcome/);
+    return this.text("#outcome .status");
   }
 
   async run(code?: string): Promise<string> {

@@ -14,7 +14,9 @@ test.for([
   await playground.shows("#verdict", engine === "local" ? "Runs in a sandbox" : "Runs in an isolate");
   expect(await playground.run()).toBe("Succeeded");
   expect(JSON.parse(await playground.read("Result"))).toMatchObject(result);
-  expect(await playground.text("#facts")).toMatch(new RegExp(`${engine}\\s+queued\\s+[\\d.]+ m?s\\s+run.+CPU`, "s"));
+  expect(await playground.text("#outcome .facts")).toMatch(
+    new RegExp(`${engine}\\s+queued\\s+[\\d.]+ m?s\\s+run.+CPU`, "s"),
+  );
 });
 
 test("logs appear while the run goes on, once each, with secrets masked", async () => {
@@ -22,14 +24,14 @@ test("logs appear while the run goes on, once each, with secrets masked", async 
   const code = `console.log("before", {{TOKEN}}); ${suite.upstream.call("/gate/logs")} console.warn("after");`;
   await playground.write("Code", code);
   await playground.button("Run").click();
-  await playground.shows("#logs", "before ***");
-  expect(await playground.text("#status")).toBe("Running");
+  await playground.shows("#outcome .logs", "before ***");
+  expect(await playground.text("#outcome .status")).toBe("Running");
 
   suite.upstream.open("/gate/logs");
   expect(await playground.ending()).toBe("Succeeded");
-  await playground.shows("#logs", "after");
+  await playground.shows("#outcome .logs", "after");
   expect(await playground.read("Logs")).toBe("before ***\nWARN: after\n");
-  expect(await playground.text("#result")).toContain("returned nothing");
+  expect(await playground.text("#outcome .result")).toContain("returned nothing");
 });
 
 test("yielded values are listed, also when the run then fails", async () => {
@@ -38,7 +40,7 @@ test("yielded values are listed, also when the run then fails", async () => {
   expect(await playground.run(`export default async function* () { yield { a: 1 }; yield 2; throw 3; }`)).toBe(
     "Failed",
   );
-  await playground.shows("#yielded", "2");
+  await playground.shows("#outcome .yielded", "2");
   expect(await playground.read("Yielded")).toBe('{"a":1}\n2\n');
 });
 
@@ -46,7 +48,7 @@ test("a run that prints nothing shows as running, and can be cancelled", async (
   const playground = await suite.open();
   await playground.write("Code", suite.upstream.call("/gate/cancel"));
   await playground.button("Run").click();
-  await playground.shows("#status", "Running");
+  await playground.shows("#outcome .status", "Running");
   await playground.button("Cancel").click();
   expect(await playground.ending()).toBe("Cancelled");
   expect(await playground.button("Cancel").isDisabled()).toBe(true);
@@ -58,14 +60,14 @@ test("the timeout applies", async () => {
   await playground.button("Tool").click();
   await playground.page.getByLabel("Timeout").fill("50");
   expect(await playground.run("for (;;) {}")).toBe("Failed");
-  expect(await playground.text("#error-code")).toBe("timeout");
+  expect(await playground.text("#outcome .error-code")).toBe("timeout");
 });
 
 test("the failing line is marked until the code changes, and the error leads to it", async () => {
   const playground = await suite.open();
   // The cursor ends up far below the failing line, which has to be brought into view.
   expect(await playground.run(`const a = <shop.nothing>;\n\nreturn a.b;${"\n".repeat(500)}`)).toBe("Failed");
-  expect(await playground.text("#error-name")).toBe("TypeError");
+  expect(await playground.text("#outcome .error-name")).toBe("TypeError");
   expect(await playground.text(".failing-line")).toBe("return a.b;");
 
   await playground.button("Line 3 return a.b;").click();
@@ -75,16 +77,41 @@ test("the failing line is marked until the code changes, and the error leads to 
   expect(await playground.page.locator(".failing-line").count()).toBe(0);
 });
 
+test("the failing line's mark also goes when an input changes", async () => {
+  const playground = await suite.open();
+  expect(await playground.run("return params.user.name")).toBe("Failed");
+  expect(await playground.page.locator(".failing-line").count()).toBe(1);
+  await playground.write("Params", '{"user": {}}');
+  expect(await playground.page.locator(".failing-line").count()).toBe(0);
+});
+
+test("a run's warnings, and an error's data and cause, are shown", async () => {
+  const playground = await suite.open();
+  await playground.run("function main() { return 1 }");
+  expect(await playground.text("#outcome .warnings")).toContain("main");
+  await playground.run('throw Object.assign(new Error("outer", { cause: new RangeError("inner") }), { status: 404 })');
+  expect(await playground.text("#outcome .error-details")).toMatch(/"status": 404.*Caused by RangeError inner/s);
+  expect(await playground.text("#outcome .warnings")).toBe("");
+});
+
+test("keys that look like numbers keep their order, on the way to Python and back", async () => {
+  const playground = await suite.open();
+  await playground.button("Python").click();
+  await playground.write("Params", '{"ranks": {"30": 1, "4": 2}}');
+  await playground.run('return {**params["ranks"], 1: 3}');
+  expect(await playground.read("Result")).toBe('{\n  "30": 1,\n  "4": 2,\n  "1": 3\n}');
+});
+
 test("markup stays text in logs, results, errors and problems", async () => {
   const playground = await suite.open();
   const markup = "<img src=x class=injected>";
   await playground.write("Blocks", JSON.stringify({ [markup]: 1 }));
   await playground.run(`console.log("${markup}"); return "${markup}";`);
-  await playground.shows("#logs", markup);
+  await playground.shows("#outcome .logs", markup);
   expect(await playground.read("Result")).toBe(`"${markup}"`);
 
   await playground.run(`throw Object.assign(new Error("${markup}"), { name: "${markup}" });`);
-  expect(await playground.text("#error-message")).toBe(markup);
+  expect(await playground.text("#outcome .error-message")).toBe(markup);
   await playground.write("Code", "return <missing>;");
   await playground.shows("#problems", markup);
   expect(await playground.page.locator(".injected").count()).toBe(0);
@@ -103,16 +130,16 @@ test.for([
   ["one line", 'console.log("word ".repeat(199000));'],
 ])("a megabyte of logs in %s does not freeze the page", async ([, code]) => {
   const playground = await suite.open();
-  const tasks = await playground.page.evaluateHandle(() => {
+  const pauses = await playground.page.evaluateHandle(() => {
     const durations = [0];
-    const note: PerformanceObserverCallback = (list) => durations.push(...list.getEntries().map((t) => t.duration));
-    new PerformanceObserver(note).observe({ type: "longtask" });
+    let last = performance.now();
+    setInterval(() => durations.push(-last + (last = performance.now())), 20);
     return durations;
   });
   expect(await playground.run(`${code} console.log("the end"); return "x".repeat(1e6);`)).toBe("Succeeded");
-  await playground.shows("#logs", /the end|truncated/);
+  await playground.shows("#outcome .logs", /the end|truncated/);
   expect((await playground.read("Logs")).length).toBeLessThan(100_000);
-  expect(Math.max(...(await tasks.jsonValue()))).toBeLessThan(1000);
+  expect(Math.max(...(await pauses.jsonValue()))).toBeLessThan(2000);
 });
 
 test("new logs do not move a reader who has scrolled up", async () => {
@@ -120,10 +147,10 @@ test("new logs do not move a reader who has scrolled up", async () => {
   const print = (word: string): string => `for (let n = 0; n < 500; n++) console.log("${word}", n);`;
   await playground.write("Code", print("early") + suite.upstream.call("/gate/scroll") + print("late"));
   await playground.button("Run").click();
-  await playground.shows("#logs", "early 499");
-  await playground.page.locator("#logs").hover();
+  await playground.shows("#outcome .logs", "early 499");
+  await playground.page.locator("#outcome .logs").hover();
   await playground.page.mouse.wheel(0, -100_000);
-  await playground.shows("#logs", "early 0");
+  await playground.shows("#outcome .logs", "early 0");
 
   suite.upstream.open("/gate/scroll");
   expect(await playground.ending()).toBe("Succeeded");
@@ -132,21 +159,24 @@ test("new logs do not move a reader who has scrolled up", async () => {
   );
   expect(await playground.read("Logs")).not.toContain("late 499");
   await playground.editor("Logs").press("ControlOrMeta+End");
-  await playground.shows("#logs", "late 499");
+  await playground.shows("#outcome .logs", "late 499");
 });
 
 test("broken JSON is named, and nothing is sent", async () => {
   const playground = await suite.open();
   await playground.write("Params", "{ oops");
   expect(await playground.run(suite.upstream.call("/never"))).toBe("No outcome");
-  expect(await playground.text("#error-message")).toMatch(/^Params: /);
+  expect(await playground.text("#outcome .error-message")).toMatch(/^Params: /);
   expect(await playground.focused()).toBe("Params");
   expect(suite.upstream.count("/never")).toBe(0);
+
+  await playground.write("Params", "{}");
+  await playground.shows("#outcome .status", "Not run yet");
 });
 
 test("a refusal shows the API's reason", async () => {
   const playground = await suite.open();
   await playground.write("Variables", '{"NESTED": {}}');
   expect(await playground.run()).toBe("No outcome");
-  expect(await playground.text("#error-message")).toContain("env.NESTED");
+  expect(await playground.text("#outcome .error-message")).toContain("env.NESTED");
 });

@@ -1,61 +1,82 @@
-import type { Fnq } from "@fnq/client";
 import type { CheckResult } from "@fnq/protocol";
-import { find, make } from "./dom.ts";
+import { type Connection, explain } from "./connection.ts";
+import { find, make, setText, withClass } from "./dom.ts";
 import type { DraftForm } from "./draft-form.ts";
 import { describeFault, readDraft } from "./draft.ts";
-import { explain } from "./trouble.ts";
+import type { Finding } from "./editor/code-editor.ts";
+import { positionRow } from "./position-row.ts";
+import { counted } from "./wording.ts";
 
 const PAUSE_IN_TYPING_MS = 300;
-const LISTED_PROBLEMS = 50;
-const ENGINE_PHRASES = { isolate: "an isolate", sandbox: "a sandbox" };
+/** A check that takes longer than this stops the footer from giving the verdict on older text. */
+const SLOW_CHECK_MS = 1000;
+const LISTED_FINDINGS = 50;
+
+type Tone = "plain" | "warning" | "problem";
+
+function verdictOn(
+  { ok, diagnostics, engine, sandbox }: CheckResult & { sandbox?: boolean },
+  warnings: number,
+): [string, Tone] {
+  if (!ok) return [counted(diagnostics.length, "problem"), "problem"];
+  if (engine === "sandbox" && sandbox === false) return ["Needs a sandbox, and this server has none on.", "problem"];
+  const found = warnings > 0 ? counted(warnings, "warning") : "No problems";
+  if (engine === "sandbox" && !sandbox) return [`${found}. Needs a sandbox, and no worker is connected.`, "warning"];
+  return [
+    `${found}. Runs in ${engine === "sandbox" ? "a sandbox" : "an isolate"}.`,
+    warnings > 0 ? "warning" : "plain",
+  ];
+}
 
 /** Runs the save-time check whenever the author pauses, and shows what it finds. */
 export class Checker {
   readonly #form: DraftForm;
-  readonly #client: () => Fnq;
-  #timer: number | undefined;
+  readonly #connection: Connection;
+  #timer: ReturnType<typeof setTimeout> | undefined;
   #latest = new AbortController();
 
-  constructor(form: DraftForm, client: () => Fnq) {
+  constructor(form: DraftForm, connection: Connection) {
     this.#form = form;
-    this.#client = client;
+    this.#connection = connection;
+    connection.addEventListener("restored", () => this.schedule());
   }
 
   schedule(): void {
     // An answer about older text would underline the wrong places.
     this.#latest.abort();
-    window.clearTimeout(this.#timer);
-    this.#timer = window.setTimeout(() => void this.#check(), PAUSE_IN_TYPING_MS);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => void this.#check(), PAUSE_IN_TYPING_MS);
   }
 
   async #check(): Promise<void> {
     const { request, faults } = readDraft(this.#form.draft);
-    if (faults[0]) return this.#show(`Not checked. ${describeFault(faults[0])}`, [], true);
+    if (faults[0]) return this.#show(`Not checked. ${describeFault(faults[0])}`, "problem");
 
     const { signal } = (this.#latest = new AbortController());
+    const slow = setTimeout(() => this.#show("Checking…", "plain"), SLOW_CHECK_MS);
     try {
-      const { ok, engine, diagnostics } = await this.#client().check(request, { signal });
+      const result = await this.#connection.client().check(request, { signal });
       if (signal.aborted) return;
-      const count = `${diagnostics.length} ${diagnostics.length === 1 ? "problem" : "problems"}`;
-      this.#show(ok ? `No problems. Runs in ${ENGINE_PHRASES[engine]}.` : count, diagnostics, !ok);
-      if (ok) this.#form.offerPackages(engine === "sandbox");
+      const warnings = [...(result.warnings ?? []), ...this.#form.editor.misspeltFields(request)];
+      this.#show(...verdictOn(result, warnings.length), [
+        ...result.diagnostics.map((found) => ({ ...found, severity: "problem" as const })),
+        ...warnings.map((found) => ({ ...found, severity: "warning" as const })),
+      ]);
+      if (result.ok) this.#form.offerPackages(result.engine === "sandbox");
     } catch (error) {
-      if (!signal.aborted) this.#show(`Not checked. ${explain(error)}`, [], true);
+      if (!signal.aborted) this.#show(`Not checked. ${explain(error)}`, "problem");
+    } finally {
+      clearTimeout(slow);
     }
   }
 
-  #show(verdict: string, diagnostics: CheckResult["diagnostics"], isBad: boolean): void {
+  #show(verdict: string, tone: Tone, findings: Finding[] = []): void {
     const { editor } = this.#form;
-    const element = find("#verdict");
-    // A screen reader announces every write, changed or not.
-    if (element.textContent !== verdict) element.textContent = verdict;
-    element.classList.toggle("bad", isBad);
-    editor.underline(diagnostics);
-    const rows = diagnostics.slice(0, LISTED_PROBLEMS).map((diagnostic) => {
-      const button = make("button", make("span", `Line ${diagnostic.line}`), " ", make("span", diagnostic.message));
-      button.className = "position";
-      button.onclick = () => editor.goTo(diagnostic);
-      return make("li", button);
+    setText(withClass(tone, find("#verdict")), verdict);
+    editor.underline(findings);
+    const rows = findings.slice(0, LISTED_FINDINGS).map((finding) => {
+      const row = positionRow(finding, make("span", finding.message), (position) => editor.goTo(position));
+      return withClass(finding.severity, make("li", row));
     });
     find("#problems").replaceChildren(...rows);
   }

@@ -14,3 +14,17 @@ export function make<Tag extends keyof HTMLElementTagNameMap>(
   made.append(...children);
   return made;
 }
+
+/** A copy of what one of index.html's templates holds. */
+export const fromTemplate = (selector: string): DocumentFragment =>
+  document.importNode(find<HTMLTemplateElement>(selector).content, true);
+
+export function withClass<Made extends HTMLElement>(className: string, element: Made): Made {
+  element.className = className;
+  return element;
+}
+
+/** For live regions, of which a screen reader announces every write, changed or not. */
+export function setText(element: HTMLElement, text: string): void {
+  if (element.textContent !== text) element.textContent = text;
+}

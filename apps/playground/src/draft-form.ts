@@ -1,6 +1,6 @@
 import { type Language, type Profile, PROFILES } from "@fnq/protocol";
 import { find, make } from "./dom.ts";
-import { type Draft, type Fault, INPUT_NAMES, type InputName, PROFILE_INPUTS, readDraft } from "./draft.ts";
+import { type Draft, type Fault, INPUT_NAMES, type InputName, isOffered, PROFILE_INPUTS, readDraft } from "./draft.ts";
 import { CodeEditor } from "./editor/code-editor.ts";
 import { InputPane } from "./input-pane.ts";
 
@@ -13,6 +13,7 @@ export class DraftForm {
   readonly #packages = find<HTMLInputElement>("#packages");
   readonly #panes: Map<InputName, InputPane>;
   readonly #onChange: () => void;
+  #chosenLanguage: Language = "javascript";
   #adapting = false;
 
   constructor(draft: Draft, onChange: () => void) {
@@ -21,6 +22,7 @@ export class DraftForm {
     this.editor = new CodeEditor(find("#code"), draft.code, onChange);
     this.#panes = new Map(INPUT_NAMES.map((name) => [name, new InputPane(name, draft.inputs[name] ?? "", changed)]));
     this.#profile.append(...PROFILES.map((profile) => make("option", profile)));
+    this.#language.addEventListener("input", () => (this.#chosenLanguage = this.#language.value as Language));
     for (const field of [this.#profile, this.#language, this.#timeout, this.#packages]) {
       field.addEventListener("input", changed);
     }
@@ -30,10 +32,10 @@ export class DraftForm {
   get draft(): Draft {
     return {
       profile: this.#profile.value as Profile,
-      language: this.#language.value as Language,
+      language: this.#chosenLanguage,
       code: this.editor.text,
       timeout: this.#timeout.value,
-      packages: this.#profile.value === "workflow" ? this.#packages.value : "",
+      packages: this.#packages.value,
       inputs: Object.fromEntries([...this.#panes].map(([name, pane]) => [name, pane.text])),
     };
   }
@@ -50,12 +52,12 @@ export class DraftForm {
 
   /** Packages mean something only in a sandbox, but a field that holds some must stay in sight. */
   offerPackages(inSandbox: boolean): void {
-    find("#packages-field").hidden = !inSandbox && !this.draft.packages;
+    find("#packages-field").hidden = !inSandbox && !(this.#packages.value && this.#profile.value === "workflow");
   }
 
   #fillFields({ profile, language, timeout, packages }: Draft): void {
     this.#profile.value = profile;
-    this.#language.value = language;
+    this.#chosenLanguage = language;
     this.#timeout.value = timeout;
     this.#packages.value = packages;
     this.#changed();
@@ -73,11 +75,10 @@ export class DraftForm {
   }
 
   #adapt(): void {
-    this.#language.disabled = this.#profile.value !== "workflow";
-    if (this.#language.disabled) this.#language.value = "javascript";
-
     const { draft } = this;
     const { request, faults } = readDraft(draft);
+    for (const option of this.#language.options) option.disabled = !isOffered(option.value as Language, draft.profile);
+    this.#language.value = request.language ?? "javascript";
     const faultIn = (name: Fault["field"]): string | undefined => faults.find(({ field }) => field === name)?.message;
     for (const [name, pane] of this.#panes) pane.show(PROFILE_INPUTS[draft.profile][name], faultIn(name));
     this.#timeout.setCustomValidity(faultIn("timeout") ?? "");

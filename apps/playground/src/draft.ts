@@ -1,6 +1,6 @@
 import type { RunRequest } from "@fnq/client";
+import { hasChildren, parseExactly } from "@fnq/client/exact-json";
 import type { Language, Profile } from "@fnq/protocol";
-import { hasChildren, parseExact } from "./exact-json.ts";
 
 export const INPUT_TITLES = { params: "Params", blocks: "Blocks", env: "Variables", context: "Context", apis: "APIs" };
 export type InputName = keyof typeof INPUT_TITLES;
@@ -10,12 +10,13 @@ export const INPUT_NAMES = Object.keys(INPUT_TITLES) as InputName[];
 export const PROFILE_INPUTS: Record<Profile, Partial<Record<InputName, string>>> = {
   workflow: { params: "params", blocks: "<name.field>", env: "{{NAME}}" },
   tool: { params: "{{name}}", blocks: "{{name.field}}", env: "{{NAME}}" },
-  agent: { params: "1st argument", context: "2nd argument", apis: "apis.execute" },
+  agent: { params: "1st argument", context: "2nd argument", apis: "apis.execute(name)" },
 };
 
 /** What the author has typed, which need not be valid. */
 export interface Draft {
   profile: Profile;
+  /** The author's choice. It is kept while a profile that lacks it is selected. */
   language: Language;
   code: string;
   timeout: string;
@@ -23,13 +24,24 @@ export interface Draft {
   inputs: Partial<Record<InputName, string>>;
 }
 
+export function isSameDraft(one: Draft, other: Draft): boolean {
+  const fields = ["profile", "language", "code", "timeout", "packages"] as const;
+  return (
+    fields.every((field) => one[field] === other[field]) &&
+    INPUT_NAMES.every((name) => (one.inputs[name] ?? "") === (other.inputs[name] ?? ""))
+  );
+}
+
+export const isOffered = (language: Language, profile: Profile): boolean =>
+  language !== "python" || profile === "workflow";
+
 export interface Fault {
   field: InputName | "timeout";
   message: string;
 }
 
 function readObject(text: string): Record<string, unknown> {
-  const value = parseExact(text.trim() ? text : "{}");
+  const value = parseExactly(text.trim() ? text : "{}");
   if (!hasChildren(value) || Array.isArray(value)) throw new Error("Must be a JSON object.");
   return value;
 }
@@ -37,7 +49,7 @@ function readObject(text: string): Record<string, unknown> {
 /** The request that a draft stands for, less the fields that have a fault. The API judges the rest. */
 export function readDraft(draft: Draft): { request: RunRequest; faults: Fault[] } {
   const { profile, language, code, timeout, packages } = draft;
-  const request: RunRequest = { profile, language, code };
+  const request: RunRequest = { profile, language: isOffered(language, profile) ? language : "javascript", code };
   const faults: Fault[] = [];
 
   for (const field of INPUT_NAMES.filter((name) => name in PROFILE_INPUTS[profile])) {
@@ -51,7 +63,7 @@ export function readDraft(draft: Draft): { request: RunRequest; faults: Fault[] 
   if (/^\s*\d+\s*$/.test(timeout)) request.timeoutMs = Number(timeout);
   else if (timeout.trim()) faults.push({ field: "timeout", message: "Must be a whole number of milliseconds." });
 
-  if (packages.trim()) request.packages = packages.trim().split(/\s+/);
+  if (profile === "workflow" && packages.trim()) request.packages = packages.trim().split(/\s+/);
   return { request, faults };
 }
 

@@ -1,24 +1,37 @@
 import { json } from "@codemirror/lang-json";
+import type { Extension } from "@codemirror/state";
 import { EditorView, placeholder } from "@codemirror/view";
-import { find } from "./dom.ts";
+import { find, fromTemplate } from "./dom.ts";
 import { INPUT_TITLES, type InputName } from "./draft.ts";
-import { common, editing, replaceText } from "./editor/base.ts";
+import { common, editing, loadText } from "./editor/base.ts";
+
+/** What an empty pane shows. */
+const SHAPES: Record<InputName, string> = {
+  params: `{ "name": "any JSON" }`,
+  blocks: `{ "block": { "field": "any JSON" } }`,
+  env: `{ "NAME": "text" }`,
+  context: `{ "name": "any JSON" }`,
+  apis: `{ "stock": {
+  "url": "https://shop.example/{sku}",
+  "method": "GET",
+  "headers": { "X-Key": "secret" }
+} }`,
+};
 
 /** One JSON field of the request. */
 export class InputPane {
   readonly #element: HTMLElement;
   readonly #view: EditorView;
+  readonly #extensions: Extension;
 
   constructor(name: InputName, text: string, onChange: () => void) {
-    this.#element = find(".pane", document.importNode(find<HTMLTemplateElement>("#input-pane").content, true));
+    this.#element = find(".pane", fromTemplate("#input-pane"));
     this.#element.id = name;
     find(".title", this.#element).textContent = INPUT_TITLES[name];
     find("#inputs").append(this.#element);
-    this.#view = new EditorView({
-      parent: find(".editor", this.#element),
-      doc: text,
-      extensions: [common(INPUT_TITLES[name]), editing(onChange), json(), EditorView.lineWrapping, placeholder("{}")],
-    });
+    const shape = placeholder(SHAPES[name]);
+    this.#extensions = [common(INPUT_TITLES[name]), editing(onChange), json(), EditorView.lineWrapping, shape];
+    this.#view = new EditorView({ parent: find(".editor", this.#element), doc: text, extensions: this.#extensions });
   }
 
   get text(): string {
@@ -26,7 +39,7 @@ export class InputPane {
   }
 
   set text(text: string) {
-    replaceText(this.#view, text);
+    loadText(this.#view, text, this.#extensions);
   }
 
   /** A pane that the code has no way to read is hidden. */

@@ -1,97 +1,104 @@
 import { json } from "@codemirror/lang-json";
-import type { Run, RunError, RunStatus } from "@fnq/protocol";
-import { find, make } from "./dom.ts";
-import type { CodePosition } from "./editor/code-editor.ts";
+import type { ErrorCause, Run, RunError, RunSummary } from "@fnq/protocol";
+import { find, fromTemplate, make, withClass } from "./dom.ts";
 import { markMatches } from "./editor/marks.ts";
 import { TextView } from "./editor/text-view.ts";
-
-const STATUS_LABELS = {
-  idle: "Not run yet",
-  queued: "Queued",
-  running: "Running",
-  succeeded: "Succeeded",
-  failed: "Failed",
-  cancelled: "Cancelled",
-  trouble: "No outcome",
-} satisfies Record<RunStatus | "idle" | "trouble", string>;
-
-/** An error's text is the author's to choose, and the DOM is slow with a great deal of it. */
-const LONGEST_ERROR_TEXT = 4000;
-
-const clipped = (text = ""): string =>
-  text.length > LONGEST_ERROR_TEXT ? `${text.slice(0, LONGEST_ERROR_TEXT)}…` : text;
-
-const duration = (ms: number): string =>
-  ms < 1000 ? `${ms.toFixed(ms < 100 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(2)} s`;
+import { type GoTo, positionRow } from "./position-row.ts";
+import { clipped, duration, type ShownStatus, STATUS_LABELS } from "./wording.ts";
 
 const logLevels = markMatches(/^(WARN|ERROR): .*/g, ([, level = ""]) => `log-${level.toLowerCase()}`);
 
-/** The right half of the page: what a run is doing, and how it ended. */
-export class OutcomeView {
-  readonly #result = new TextView(find("#result .editor"), "Result", json());
-  readonly #yielded = new TextView(find("#yielded .editor"), "Yielded", json());
-  readonly #logs = new TextView(find("#logs .editor"), "Logs", logLevels);
-  readonly #goTo: (position: CodePosition) => void;
-  #streamed = { stdout: "", yields: 0 };
+/** A thrown error's own fields, and then the errors that led to it. */
+function errorDetails({ data, cause }: Pick<ErrorCause, "data" | "cause">): HTMLElement[] {
+  const fields = data ? [make("pre", clipped(JSON.stringify(data, null, 2)))] : [];
+  if (!cause) return fields;
+  const name = make("strong", clipped(cause.name));
+  return [...fields, make("p", make("span", "Caused by "), name, " ", clipped(cause.message)), ...errorDetails(cause)];
+}
 
-  constructor(goTo: (position: CodePosition) => void) {
+/** The entries of a `dl`, less those with no value. */
+export const definitions = (entries: [name: string, value: string | undefined][]): HTMLElement[] =>
+  entries.flatMap(([name, value]) => (value === undefined ? [] : make("div", make("dt", name), make("dd", value))));
+
+/** What a run is doing, and how it ended. The playground has one of these, and so has the Runs view. */
+export class OutcomeView {
+  readonly #root: HTMLElement;
+  readonly #goTo: GoTo | undefined;
+  readonly #result: TextView;
+  readonly #yielded: TextView;
+  readonly #logs: TextView;
+  #streamed = { stdout: "", yields: 0 };
+  #status: ShownStatus | undefined;
+
+  /** `root` has a `.status` already. The rest is added to it. */
+  constructor(root: HTMLElement, goTo?: GoTo) {
+    root.append(fromTemplate("#outcome-parts"));
+    this.#root = root;
     this.#goTo = goTo;
+    this.#result = new TextView(this.#part(".result .editor"), "Result", json());
+    this.#yielded = new TextView(this.#part(".yielded .editor"), "Yielded", json());
+    this.#logs = new TextView(this.#part(".logs .editor"), "Logs", logLevels);
     this.reset("idle");
   }
 
-  reset(status: "idle" | "queued"): void {
+  reset(status: ShownStatus, id?: string): void {
     this.#streamed = { stdout: "", yields: 0 };
     this.setStatus(status);
-    find("#facts").replaceChildren();
-    find("#result").hidden = false;
-    find("#error").hidden = find("#yielded").hidden = true;
+    this.setId(id);
+    this.#part(".facts").replaceChildren();
+    this.#part(".warnings").replaceChildren();
+    this.#part(".result").hidden = false;
+    this.#part(".error").hidden = this.#part(".yielded").hidden = true;
     this.#result.show("", status === "idle" ? "What the function returns appears here." : "");
     this.#logs.show("", status === "idle" ? "What it prints appears here, as it happens." : "");
     this.#yielded.show("");
   }
 
-  setStatus(status: keyof typeof STATUS_LABELS): void {
-    const element = find("#status");
-    if (element.dataset.status === status) return;
-    element.dataset.status = status;
+  setId(id: string | undefined): void {
+    this.#part(".run-id").replaceChildren(...definitions([["id", id]]));
+  }
+
+  setStatus(status: ShownStatus): void {
+    if (this.#status === status) return;
+    const element = this.#part(".status");
+    element.dataset.status = this.#status = status;
     element.textContent = STATUS_LABELS[status];
   }
 
+  /** News can come late, so it does not take back "Cancelling", or go from "Running" to "Queued". */
+  setProgress(status: "queued" | "running"): void {
+    if (this.#status !== "cancelling" && this.#status !== "running") this.setStatus(status);
+  }
+
   addLog(text: string): void {
-    this.setStatus("running");
+    this.setProgress("running");
     this.#streamed.stdout += text;
     this.#logs.append(text);
   }
 
   addYield(value: unknown): void {
-    find("#yielded").hidden = false;
+    this.#part(".yielded").hidden = false;
     this.#streamed.yields++;
     this.#yielded.append(`${JSON.stringify(value)}\n`);
   }
 
-  finish({ status, result, error, stdout, yielded = [], engine, attempts, timings }: Run): void {
-    this.setStatus(status);
-    const facts = {
-      engine,
-      attempts: attempts > 1 ? String(attempts) : undefined,
-      queued: duration(timings.queuedMs),
-      run: duration(timings.runMs),
-      CPU: duration(timings.cpuMs),
-    };
-    find("#facts").replaceChildren(
-      ...Object.entries(facts).flatMap(([name, value]) =>
-        value ? make("div", make("dt", name), make("dd", value)) : [],
-      ),
-    );
-
+  finish(run: Run): void {
+    const { result, stdout, yielded = [] } = run;
+    this.#showEnding(run);
     // The finished run is the record. The events fall short of it, or differ when the run was repeated.
-    if (stdout && stdout.startsWith(this.#streamed.stdout))
-      this.#logs.append(stdout.slice(this.#streamed.stdout.length));
+    const streamed = this.#streamed.stdout;
+    if (stdout && stdout.startsWith(streamed)) this.#logs.append(stdout.slice(streamed.length));
     else this.#logs.show(stdout, "Nothing was printed.");
     for (const value of yielded.slice(this.#streamed.yields)) this.addYield(value);
+    this.#result.show(JSON.stringify(result, null, 2) ?? "", "The function returned nothing.");
+  }
 
-    if (error) this.#showError(error);
-    else this.#result.show(JSON.stringify(result, null, 2) ?? "", "The function returned nothing.");
+  /** Shows what a summary has. `note` stands in for the result and the logs. */
+  summarise(summary: RunSummary, note: string): void {
+    this.reset(summary.status, summary.id);
+    this.#showEnding(summary);
+    this.#result.show("", note);
+    this.#logs.show("", note);
   }
 
   /** The fault is not the function's: the request was not made, was refused, or got no answer. */
@@ -100,19 +107,36 @@ export class OutcomeView {
     this.#showError({ message });
   }
 
-  #showError({ code, name, message, line, column, lineText = "", stack }: Partial<RunError>): void {
-    find("#result").hidden = true;
-    find("#error").hidden = false;
-    find("#error-name").textContent = clipped(name);
-    find("#error-code").textContent = code ?? "";
-    find("#error-message").textContent = clipped(message);
-    find("#error-stack").hidden = !stack;
-    find("#error-stack pre").textContent = clipped(stack);
+  #showEnding({ status, error, warnings = [], engine, attempts, timings }: RunSummary): void {
+    this.setStatus(status);
+    const facts = definitions([
+      ["engine", engine],
+      ["attempts", attempts > 1 ? String(attempts) : undefined],
+      ["queued", duration(timings.queuedMs)],
+      ["run", duration(timings.runMs)],
+      ["CPU", duration(timings.cpuMs)],
+    ]);
+    this.#part(".facts").replaceChildren(...facts);
+    const rows = warnings.map((warning) => positionRow(warning, make("span", clipped(warning.message)), this.#goTo));
+    this.#part(".warnings").replaceChildren(...rows.map((row) => withClass("warning", make("li", row))));
+    if (error) this.#showError(error);
+  }
 
-    const position = find("#error-position");
-    position.hidden = line === undefined;
-    if (line === undefined) return;
-    position.replaceChildren(make("span", `Line ${line}`), " ", make("code", clipped(lineText.trim())));
-    position.onclick = () => this.#goTo({ line, column });
+  #showError(error: Partial<RunError>): void {
+    const { code, name, message, line, lineText = "", stack } = error;
+    this.#part(".result").hidden = true;
+    this.#part(".error").hidden = false;
+    this.#part(".error-name").textContent = clipped(name);
+    this.#part(".error-code").textContent = code ?? "";
+    this.#part(".error-message").textContent = clipped(message);
+    const position = line === undefined ? "" : positionRow(error, make("code", clipped(lineText.trim())), this.#goTo);
+    this.#part(".error-position").replaceChildren(position);
+    this.#part(".error-details").replaceChildren(...errorDetails(error));
+    this.#part(".error-stack").hidden = !stack;
+    this.#part(".error-stack pre").textContent = clipped(stack);
+  }
+
+  #part(selector: string): HTMLElement {
+    return find(selector, this.#root);
   }
 }

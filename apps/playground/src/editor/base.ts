@@ -1,8 +1,8 @@
 // What the page's editors have in common. Their look is in styles/editor.css.
 import { closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, syntaxHighlighting } from "@codemirror/language";
-import type { Extension } from "@codemirror/state";
+import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import { find } from "../dom.ts";
@@ -27,13 +27,8 @@ export function editing(onChange: () => void): Extension {
   ];
 }
 
-/** One step of the editor's history, so that loading an example over one's work can be undone. */
-export function replaceText(view: EditorView, text: string): void {
-  view.dispatch({
-    changes: { from: 0, to: view.state.doc.length, insert: text },
-    selection: { anchor: 0 },
-    annotations: isolateHistory.of("full"),
-    scrollIntoView: view.hasFocus,
-  });
+/** Starts again with this text and an empty history. An undo that reached into another draft would mix the two. */
+export function loadText(view: EditorView, doc: string, extensions: Extension): void {
+  view.setState(EditorState.create({ doc, extensions }));
   view.scrollDOM.scrollTo(0, 0);
 }

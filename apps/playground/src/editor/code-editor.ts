@@ -2,15 +2,16 @@ import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
 import { indentWithTab } from "@codemirror/commands";
 import { javascript } from "@codemirror/lang-javascript";
 import { python } from "@codemirror/lang-python";
-import { indentUnit } from "@codemirror/language";
-import { setDiagnostics } from "@codemirror/lint";
+import { indentUnit, syntaxTree } from "@codemirror/language";
+import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { Compartment, EditorState, type Extension } from "@codemirror/state";
 import { EditorView, highlightActiveLineGutter, keymap, lineNumbers } from "@codemirror/view";
 import type { RunRequest } from "@fnq/client";
-import type { CheckResult, Language } from "@fnq/protocol";
-import { common, editing, replaceText } from "./base.ts";
+import type { Language } from "@fnq/protocol";
+import { common, editing, loadText } from "./base.ts";
 import { failingLine, setFailingLine } from "./failing-line.ts";
 import { knownReferences } from "./known-references.ts";
+import { misspeltFields } from "./misspelt-fields.ts";
 import { references } from "./references.ts";
 
 const SYNTAX: Record<Language, Extension> = { javascript: javascript(), python: [python(), indentUnit.of("    ")] };
@@ -24,13 +25,20 @@ export interface CodePosition {
   column?: number;
 }
 
+/** Something to tell the author about the code. A problem stops it from running, and a warning does not. */
+export interface Finding extends Partial<CodePosition> {
+  message: string;
+  severity: "problem" | "warning";
+}
+
 /** The editor of the function itself. */
 export class CodeEditor {
   readonly #view: EditorView;
+  readonly #extensions: Extension;
   readonly #dialect = new Compartment();
 
   constructor(parent: HTMLElement, code: string, onChange: () => void) {
-    const extensions = [
+    this.#extensions = [
       common("Code"),
       EditorView.contentAttributes.of({ "aria-describedby": "way-out" }),
       editing(onChange),
@@ -45,7 +53,7 @@ export class CodeEditor {
       failingLine,
       this.#dialect.of([]),
     ];
-    this.#view = new EditorView({ parent, state: EditorState.create({ doc: code, extensions }) });
+    this.#view = new EditorView({ parent, state: EditorState.create({ doc: code, extensions: this.#extensions }) });
   }
 
   get text(): string {
@@ -53,7 +61,7 @@ export class CodeEditor {
   }
 
   set text(code: string) {
-    replaceText(this.#view, code);
+    loadText(this.#view, code, this.#extensions);
   }
 
   /** Highlights and completes by the request's language, profile and inputs. */
@@ -62,12 +70,23 @@ export class CodeEditor {
     this.#view.dispatch({ effects: this.#dialect.reconfigure(dialect) });
   }
 
-  underline(diagnostics: CheckResult["diagnostics"]): void {
+  /** `request` must hold this editor's text. */
+  misspeltFields(request: RunRequest): Omit<Finding, "severity">[] {
     const { state } = this.#view;
-    const ranges = diagnostics.map(({ message, ...position }) => {
-      const from = this.#offset(position);
+    const isCode = (offset: number): boolean => !/Comment|RegExp/.test(syntaxTree(state).resolveInner(offset, 1).name);
+    return misspeltFields(request, isCode).map(({ offset, message }) => {
+      const { number, from } = state.doc.lineAt(offset);
+      return { message, line: number, column: offset - from + 1 };
+    });
+  }
+
+  underline(findings: Finding[]): void {
+    const { state } = this.#view;
+    const ranges = findings.flatMap(({ message, severity, line, column }): Diagnostic[] => {
+      if (line === undefined) return [];
+      const from = this.#offset({ line, column });
       const token = TOKEN.exec(state.sliceDoc(from, state.doc.lineAt(from).to))?.[0] ?? "";
-      return { from, to: from + token.length, message, severity: "error" as const };
+      return [{ from, to: from + token.length, message, severity: severity === "problem" ? "error" : severity }];
     });
     // The list of problems takes its room from the editor, and must not cover the line being typed.
     this.#view.dispatch(setDiagnostics(state, ranges), { scrollIntoView: this.#view.hasFocus && ranges.length > 0 });

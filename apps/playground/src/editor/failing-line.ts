@@ -6,7 +6,7 @@ const FAILED = Decoration.line({ class: "failing-line" });
 /** Takes an offset within the line, or nothing to clear the mark. */
 export const setFailingLine = StateEffect.define<number | undefined>();
 
-/** The line at which the last run failed. Any edit may be the fix, so it clears the mark. */
+/** The line at which the last run failed. */
 export const failingLine = StateField.define<DecorationSet>({
   create: () => Decoration.none,
   update(marks, { effects, docChanged, newDoc }) {

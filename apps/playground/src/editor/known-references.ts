@@ -1,5 +1,6 @@
 import type { RunRequest } from "@fnq/client";
-import { hasChildren } from "../exact-json.ts";
+import { hasChildren } from "@fnq/client/exact-json";
+import type { Opener } from "./reference-shape.ts";
 
 const MAX_PATHS = 3000;
 const LISTED_ELEMENTS = 1;
@@ -13,7 +14,7 @@ export interface KnownReference {
   preview: string;
 }
 
-export type KnownReferences = Record<"<" | "{{", KnownReference[]>;
+export type KnownReferences = Record<Opener, KnownReference[]>;
 
 function preview(value: unknown): string {
   if (Array.isArray(value)) return `array of ${value.length}`;
@@ -30,7 +31,10 @@ function childrenOf(path: string, value: unknown): [string, unknown][] {
 
 /** Breadth first, so that the limit cuts off the deepest fields and not whole blocks. */
 function pathsIn(roots: Record<string, unknown> = {}): KnownReference[] {
-  const found = Object.entries(roots).filter(([name]) => SPELLABLE.test(name.replaceAll(".", "")));
+  // A block's name is the same without its dots, and in a reference they would start its fields.
+  const found = Object.entries(roots)
+    .map(([name, value]): [string, unknown] => [name.replaceAll(".", ""), value])
+    .filter(([name]) => SPELLABLE.test(name));
   for (const [path, value] of found) {
     if (found.length >= MAX_PATHS) break;
     found.push(...childrenOf(path, value).slice(0, MAX_PATHS - found.length));
