@@ -1,18 +1,7 @@
-import { isObject, type JsonPolicy, toJson } from "./json.ts";
-import { Error, String } from "./primordials.ts";
-
-function textOf(value: unknown): string | undefined {
-  if (typeof value === "function") return value.name ? `[Function: ${String(value.name)}]` : "[Function]";
-  if (value instanceof Error) return value.message ? `${value.name}: ${value.message}` : String(value.name);
-  if (value instanceof RegExp || typeof value === "symbol") return String(value);
-  return undefined;
-}
-
-const FOR_LOGS: JsonPolicy = {
-  visit: (value) => (value instanceof Error ? textOf(value) : value instanceof RegExp ? String(value) : value),
-  cycle: () => "[Circular]",
-  objectKey: (key) => show(key),
-};
+// The text of a console call.
+import { type Fields, isError, isObject, tagOf } from "./json.ts";
+import { errorHeading, Preview, shownMembers } from "./preview.ts";
+import { keys, String, stringify } from "./primordials.ts";
 
 let unprintable = (): string => "[Unprintable]";
 
@@ -21,54 +10,51 @@ export function onUnprintable(handler: () => string): void {
   unprintable = handler;
 }
 
-/** One value as a log shows it. */
-export function show(value: unknown): string {
+function showObject(value: object, room: number): string {
+  const copy = new Preview(room).copy(value);
+  if (!isObject(copy)) {
+    // Text that stands for the object, such as a RegExp's, is not JSON and gets no quotes.
+    return typeof copy === "string" && !("toJSON" in value && !isError(value)) ? copy : String(stringify(copy));
+  }
+  if (isError(value)) {
+    const { name: _name, message: _message, ...rest } = copy as Fields;
+    return keys(rest).length > 0 ? `${errorHeading(value)} ${stringify(rest)}` : errorHeading(value);
+  }
+  const tag = tagOf(value);
+  return shownMembers(tag) ? `${tag} ${stringify(copy)}` : stringify(copy);
+}
+
+/** One value as a log shows it. Only its first `room` characters need to be right. */
+export function show(value: unknown, room: number): string {
   try {
     if (typeof value === "bigint") return `${value}n`;
-    return textOf(value) ?? (isObject(value) ? String(toJson(value, FOR_LOGS)) : String(value));
+    if (typeof value === "function") return value.name ? `[Function: ${String(value.name)}]` : "[Function]";
+    return isObject(value) ? showObject(value, room) : String(value);
   } catch {
     return unprintable();
   }
 }
 
-function applyFormat(specifier: string, value: unknown): string {
+function applyFormat(specifier: string, value: unknown, room: number): string {
   if (specifier === "%c") return "";
-  if (specifier === "%j" && typeof value === "string") return String(toJson(value, FOR_LOGS));
-  if (!"%d%i%f".includes(specifier) || typeof value === "bigint") return show(value);
+  if (specifier === "%j" && typeof value === "string") return stringify(value);
+  if (!"%d%i%f".includes(specifier) || typeof value === "bigint") return show(value, room);
   if (isObject(value) || typeof value === "symbol") return "NaN";
-  return String(
-    specifier === "%d" ? Number(value) : specifier === "%i" ? parseInt(show(value), 10) : parseFloat(show(value)),
-  );
+  if (specifier === "%d") return String(Number(value));
+  return String(specifier === "%i" ? parseInt(show(value, room), 10) : parseFloat(show(value, room)));
 }
 
-/** A console call's arguments as one line. */
-export function formatLine(args: unknown[]): string {
+/** A console call's arguments as one line, of which `room` characters will be kept. */
+export function formatLine(args: unknown[], room = Infinity): string {
   if (args.length === 0) return "";
   let next = 1;
-  let line = show(args[0]);
+  let line = show(args[0], room);
   if (typeof args[0] === "string" && args.length > 1 && line.includes("%")) {
     line = line.replace(/%[sdifjoOc%]/g, (specifier) => {
       if (specifier === "%%") return "%";
-      return next < args.length ? applyFormat(specifier, args[next++]) : specifier;
+      return next < args.length ? applyFormat(specifier, args[next++], room) : specifier;
     });
   }
-  while (next < args.length) line += ` ${show(args[next++])}`;
+  while (next < args.length) line += ` ${show(args[next++], room - line.length)}`;
   return line;
-}
-
-/** Anything can be thrown, including things whose getters throw in turn. */
-export function describeThrown(thrown: unknown): { name?: string; message: string; stack?: string } {
-  try {
-    if (isObject(thrown) && "message" in thrown && (thrown instanceof Error || typeof thrown.message === "string")) {
-      const { name, message, stack } = thrown as Partial<Error>;
-      return {
-        name: typeof name === "string" ? name : undefined,
-        message: show(message),
-        stack: typeof stack === "string" ? stack : undefined,
-      };
-    }
-  } catch {
-    // It is shown like any other value.
-  }
-  return { message: show(thrown) };
 }

@@ -1,15 +1,16 @@
 import type { Binding, GuestFailure, GuestLimits, ProgramRuntime, ReuseGuards } from "@fnq/engine";
 import type { LogSink } from "./console.ts";
-import { describeThrown } from "./format.ts";
 import { bind, defineGlobals, parseInputs } from "./inputs.ts";
 import { isObject } from "./json.ts";
 import { parse } from "./primordials.ts";
 import { serialize } from "./result.ts";
+import { describeThrown } from "./thrown.ts";
 
 /** What a program's source evaluates to. */
 export type ProgramFactory = (runtime: ProgramRuntime) => Promise<unknown>;
 
-export interface GuestJob {
+/** What a guest is given for one run. */
+export interface GuestPayload {
   /** An agent's function takes `context` and may be a generator. */
   isAgent: boolean;
   inputs: string[];
@@ -32,9 +33,6 @@ export interface GuestEngine {
   fail(failure: GuestFailure): void;
 }
 
-/** Enough that a secret is still whole when the host masks it, before it shortens the message. */
-const MAX_ERROR_CHARS = 100_000;
-
 function isGenerator(value: unknown): value is AsyncGenerator<unknown, unknown> {
   const tag = isObject(value) && (value as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
   return tag === "AsyncGenerator" || tag === "Generator";
@@ -43,14 +41,15 @@ function isGenerator(value: unknown): value is AsyncGenerator<unknown, unknown> 
 /** One run of the author's function, from its inputs to its one outcome. */
 export class GuestRun implements LogSink {
   consoleCounters: Map<string, number> | undefined;
-  readonly #job: GuestJob;
+  readonly #payload: GuestPayload;
   readonly #engine: GuestEngine;
   #ended = false;
   #logged = 0;
+  /** The last value that a `return` or a `throw` of the author's gave, and where that statement is. */
   #mark: { offset: number; value: unknown } | undefined;
 
-  constructor(job: GuestJob, engine: GuestEngine) {
-    this.#job = job;
+  constructor(payload: GuestPayload, engine: GuestEngine) {
+    this.#payload = payload;
     this.#engine = engine;
   }
 
@@ -58,13 +57,15 @@ export class GuestRun implements LogSink {
     return this.#ended;
   }
 
-  get logging(): boolean {
-    return !this.#ended && this.#logged <= this.#job.limits.stdoutChars;
+  get logRoom(): number {
+    // The host cuts the log itself. One character more than the limit tells it that there was more.
+    return this.#ended ? 0 : this.#payload.limits.stdoutChars + 1 - this.#logged;
   }
 
   log(text: string): void {
-    // One character too many tells the host that there was more.
-    const room = this.#job.limits.stdoutChars + 1 - this.#logged;
+    // Formatting the text may have logged too, or ended the run.
+    const room = this.logRoom;
+    if (room <= 0) return;
     this.#logged += text.length;
     this.#engine.log(text.length > room ? text.slice(0, room) : text);
   }
@@ -82,10 +83,10 @@ export class GuestRun implements LogSink {
 
   async start(factory: ProgramFactory): Promise<void> {
     try {
-      const { isAgent, inputs: layers, env, bindings } = this.#job;
+      const { isAgent, inputs: layers, env, bindings } = this.#payload;
       const inputs = parseInputs(layers, env);
       if (inputs.globals) defineGlobals(inputs.globals);
-      const entry = await factory(this.#runtime(bind(parse(bindings) as Binding[], inputs)));
+      const entry = await factory(this.#runtime(bind(parse(bindings) as Binding[], inputs, layers)));
       if (typeof entry !== "function") {
         const message = "The default export must be a function.";
         return this.#fail({ code: "runtime_error", name: "TypeError", message, offset: this.#mark?.offset });
@@ -111,7 +112,7 @@ export class GuestRun implements LogSink {
 
   #serialize(value: unknown, root: string): string | undefined {
     const offset = this.#mark?.offset;
-    const { json, failure } = serialize(value, root, this.#job.limits);
+    const { json, failure } = serialize(value, root, this.#payload.limits);
     if (failure) this.#fail({ ...failure, offset });
     return json;
   }
@@ -141,15 +142,11 @@ export class GuestRun implements LogSink {
     };
   }
 
-  #fail({ code, name, message, stack, offset }: GuestFailure): void {
-    if (!this.#end()) return;
-    const cut = (text: string): string => (text.length > MAX_ERROR_CHARS ? text.slice(0, MAX_ERROR_CHARS) : text);
-    // A stack ends with its frames.
-    const frames = stack && stack.length > MAX_ERROR_CHARS ? stack.slice(-MAX_ERROR_CHARS) : stack;
-    this.#engine.fail({ code, name: name && cut(name), message: cut(message), stack: frames, offset });
+  #fail(failure: GuestFailure): void {
+    if (this.#end()) this.#engine.fail(failure);
   }
 
-  /** True for the first caller only. */
+  /** Ends the run, and says whether it was still going. A run has one outcome, so only the first caller reports. */
   #end(): boolean {
     return !this.#ended && (this.#ended = true);
   }

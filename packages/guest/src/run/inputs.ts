@@ -1,10 +1,12 @@
 import type { Binding, Path } from "@fnq/engine";
 import { parseJson } from "@fnq/json";
+import { hasLongInteger, mayHaveRounded, quoteLongIntegers, stringifyExactly } from "./long-integers.ts";
 import { defineProperty, hasOwn, String, stringify } from "./primordials.ts";
 
 type Values = Record<string, unknown>;
 export type Inputs = Record<Path[0] | "context", Values> & { globals?: Values };
 
+/** Each layer is the JSON text of an object with some of the inputs. A later layer's names replace an earlier one's. */
 export function parseInputs(layers: string[], env: string): Inputs {
   const inputs: Partial<Inputs> = {};
   for (const text of layers) {
@@ -33,19 +35,25 @@ function follow(inputs: Inputs, path: Path): unknown {
   return value;
 }
 
-const asText = (value: unknown): string => (typeof value === "string" ? value : String(stringify(value)));
-
 const ERRORS = { ReferenceError, TypeError, EvalError };
 
 /** Reads every reference once, before the author's code can change anything. */
-export function bind(bindings: Binding[], inputs: Inputs): unknown[] {
+export function bind(bindings: Binding[], inputs: Inputs, layers: string[]): unknown[] {
+  let quoted: Inputs | false | undefined;
+  const textAt = (path: Path): string => {
+    const value = follow(inputs, path);
+    if (typeof value === "string") return value;
+    const json = String(stringify(value));
+    if (!mayHaveRounded(json)) return json;
+    quoted ??= layers.some(hasLongInteger) && parseInputs(layers.map(quoteLongIntegers), "{}");
+    return quoted && path[0] !== "env" ? stringifyExactly(value, follow(quoted, path)) : json;
+  };
+
   const refs: unknown[] = [];
   for (const [slot, binding] of bindings.entries()) {
     if ("value" in binding) refs[slot] = follow(inputs, binding.value);
     else if ("text" in binding) {
-      refs[slot] = binding.text
-        .map((part) => (typeof part === "string" ? part : asText(follow(inputs, part))))
-        .join("");
+      refs[slot] = binding.text.map((part) => (typeof part === "string" ? part : textAt(part))).join("");
     } else {
       const refuse = (): never => {
         throw new ERRORS[binding.throws.name](binding.throws.message);

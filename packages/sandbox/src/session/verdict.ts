@@ -15,10 +15,20 @@ const GARBLED: RunError = {
 };
 const SIGKILL = 9;
 
-const guestFailure = z.object({
-  code: z.enum(["syntax_error", "runtime_error", "result_not_serializable", "result_too_large", "memory_limit"]),
-  message: z.string(),
+/** A guest's own bounds on an error's causes and fields keep it well within this. */
+const MAX_ERROR_DEPTH = 32;
+
+const errorCause = z.object({
   name: z.string().optional(),
+  message: z.string(),
+  data: z.record(z.string(), z.unknown()).optional(),
+  get cause() {
+    return errorCause.optional();
+  },
+});
+
+const guestFailure = errorCause.extend({
+  code: z.enum(["syntax_error", "runtime_error", "result_not_serializable", "result_too_large", "memory_limit"]),
   stack: z.string().optional(),
   offset: z.int().optional(),
 });
@@ -53,6 +63,11 @@ export function checkedResult(text: string, limits: Limits): Verdict {
 }
 
 export function checkedError(text: string, limits: Limits): Verdict {
+  try {
+    scanJson(text, undefined, MAX_ERROR_DEPTH);
+  } catch {
+    return { error: GARBLED };
+  }
   const failure = guestFailure.safeParse(parseIfJson(text)).data;
   if (!failure) return { error: GARBLED };
   return { error: failure.code === "memory_limit" ? { ...failure, ...outOfMemory(limits) } : failure };
