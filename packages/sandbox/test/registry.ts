@@ -11,12 +11,25 @@ const WHEELS: Record<string, { code: string; needs?: string }> = {
   shouter: { code: "def shout(text):\n    return text.upper()" },
   heavy: { code: "import os\nprint('loading')\nloaded_by = os.urandom(8).hex()" },
 };
-const TARBALLS: Record<string, { manifest: object; code: string }> = {
+const TARBALLS: Record<string, { manifest: object; code: string; more?: Record<string, string> }> = {
   doubler: {
     manifest: { scripts: { postinstall: "echo 'exports.scripted = true' >> index.js" } },
     code: "exports.double = (n) => n * 2;\nexports.fail = () => { throw new RangeError('from the package') };\n",
   },
   "only-module": { manifest: { type: "module", exports: { import: "./index.js" } }, code: "export default 'esm';" },
+  // As in lodash, its names are only known once it has run.
+  toolbox: {
+    manifest: {},
+    code: "module.exports = Object.assign(() => 'called', { ['ch' + 'unk']: 'chunk' });",
+    more: {
+      "plugin/utc.js": "module.exports = 'utc';",
+      "locale/index.js": "exports['e' + 'n'] = 'en';",
+      "compiled.js": "Object.defineProperty(exports, '__esModule', { value: true }); exports.default = 'compiled';",
+      "wrapper.mjs": "export { default } from './index.js'; export const chunk = 'wrapped';",
+      "units.json": '{ "km": 1000 }',
+    },
+  },
+  "only-require": { manifest: { exports: { require: "./index.js" } }, code: "exports.name = 'required';" },
 };
 
 function archive(kind: "wheel" | "tarball", files: Record<string, string>): Buffer {
@@ -49,10 +62,11 @@ export async function useRegistry(): Promise<TestServer & { settings: Environmen
   routes["/simple/stalls/"] = () => {};
   for (const path of ["/simple/absent/", "/npm/absent"]) routes[path] = (response) => response.writeHead(404).end();
 
-  for (const [name, { manifest, code }] of Object.entries(TARBALLS)) {
+  for (const [name, { manifest, code, more = {} }] of Object.entries(TARBALLS)) {
     const file = `/npm/${name}/-/${name}-1.0.0.tgz`;
     const described = { name, version: "1.0.0", ...manifest };
-    const files = { "package/package.json": JSON.stringify(described), "package/index.js": code };
+    const contents = Object.entries({ "package.json": JSON.stringify(described), "index.js": code, ...more });
+    const files = Object.fromEntries(contents.map(([path, text]) => [`package/${path}`, text]));
     routes[file] = guarded(`Bearer ${TOKEN}`, (response) => response.end(archive("tarball", files)));
     routes[`/npm/${name}`] = guarded(`Bearer ${TOKEN}`, (response) => {
       const versions = { "1.0.0": { ...described, dist: { tarball: server.url + file } } };

@@ -1,25 +1,40 @@
-// Runs one JavaScript function under Node, in a cell. It starts before its job is known.
+// Runs one JavaScript function under Node, in a cell. It starts before its payload is known.
 import { readFileSync, writeSync } from "node:fs";
 import { Script } from "node:vm";
 import { AUTHOR_FILE, type GuestLimits } from "@fnq/engine";
 import { createConsole, GuestRun, type ProgramFactory } from "@fnq/guest";
+import { defineCrypto, explainFetchFailures } from "./globals.ts";
 import { importModule, requireModule } from "./modules.ts";
-import { Requests } from "./requests.ts";
+import { PendingWork } from "./pending-work.ts";
 
 const CHANNEL = 3;
 const { stringify } = JSON;
-const { setImmediate } = globalThis;
+const { clearInterval, setImmediate } = globalThis;
 const print = process.stdout.write.bind(process.stdout);
 const exit = process.exit.bind(process);
-const requests = new Requests();
+const work = new PendingWork();
+// As in an isolate, a promise that nothing will settle waits for the timeout. Node would exit.
+const keepAlive = setInterval(() => {}, 2 ** 30);
 
-/** The verdict waits one turn, in which Node reports the rejections that nothing handled. */
+const WORK_DROPPED = stringify({
+  code: "work_dropped",
+  message:
+    "The function returned nothing while a timer or a request was pending, so the code that was waiting for it " +
+    "did not run. Await it, or return its promise.",
+});
+
+/**
+ * Writes the verdict's three lines: whether requests linger, with any warning, then the error, and the result.
+ * It waits one turn first, in which Node reports the rejections that nothing handled.
+ */
 function finish(error = "", result = ""): void {
-  requests.dropCallbacks();
+  clearInterval(keepAlive);
+  const warning = !error && !result && work.isPending() ? ` ${WORK_DROPPED}` : "";
+  work.dropCallbacks();
   setImmediate(() => {
-    const verdict = Buffer.from(`${requests.pending ? "lingering" : "done"}\n${error}\n${result}\n`);
+    const verdict = Buffer.from(`${work.isFetching ? "lingering" : "done"}${warning}\n${error}\n${result}\n`);
     for (let sent = 0; sent < verdict.length;) sent += writeSync(CHANNEL, verdict, sent);
-    void requests.settled().then(() => exit(0));
+    void work.fetched().then(() => exit(0));
   });
 }
 
@@ -54,9 +69,9 @@ process.on("unhandledRejection", (reason) => {
   const isOpaque = typeof reason === "object" && reason !== null && !(reason instanceof Error);
   print(`ERROR: Unhandled rejection: ${isOpaque ? "an object that is not an Error" : String(reason)}\n`);
 });
-// As in an isolate, a promise that nothing will settle waits for the timeout.
-setInterval(() => {}, 2 ** 30);
-requests.track();
+defineCrypto();
+explainFetchFailures();
+work.track();
 
 try {
   void run.start(
