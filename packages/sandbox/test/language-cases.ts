@@ -7,6 +7,58 @@ const py = (...lines: string[]): Case[1] => python(lines.join("\n"), given);
 const js = (...lines: string[]): Case[1] => ({ code: lines.join("\n"), ...given });
 const unfit = (message: string): Case[2] => failsWith("result_not_serializable", { message: containing(message) });
 
+const DROPPED = { warnings: [{ code: "work_dropped" }], stdout: "" };
+const pool = (method: string): string => `multiprocessing.get_context('${method}').Pool(2) as pool:`;
+
+const SPAWN_CASES = ["spawn", "forkserver"].flatMap((method): Case[] => [
+  [
+    `${method} starts new interpreters, which have the definitions and the references`,
+    py(
+      "import dataclasses, multiprocessing, threading",
+      "lock = threading.Lock()",
+      "@dataclasses.dataclass",
+      "class Point: x: int",
+      "def scale(n):",
+      "    with lock: return Point(n * <a.n>)",
+      "if __name__ == '__main__':",
+      `    with lock, ${pool(method)} return pool.map(scale, [1, 2])`,
+    ),
+    gives([{ x: 2 }, { x: 4 }], { stdout: "" }),
+  ],
+  [
+    `${method} without a guard does not repeat the function`,
+    py(
+      "import multiprocessing",
+      "print('once')",
+      "def twice(n): return 2 * n",
+      `with ${pool(method)} return pool.map(twice, [1])`,
+    ),
+    gives([2], { stdout: "once\n" }),
+  ],
+  [
+    `${method} as the start method of an executor`,
+    py(
+      "import concurrent.futures as futures, multiprocessing",
+      `multiprocessing.set_start_method('${method}')`,
+      "def greet(name): print('hi', name)",
+      "if __name__ == '__main__':",
+      "    with futures.ProcessPoolExecutor(1) as pool: pool.submit(greet, '<a.name>').result()",
+    ),
+    gives(null, { stdout: "hi Ada\n" }),
+  ],
+  [
+    `${method} says why a child lacks a definition`,
+    py(
+      "import multiprocessing, os",
+      "os.mkdir('once')",
+      "def work(n): return n",
+      "if __name__ == '__main__':",
+      `    with ${pool(method)} pool.map(work, [1])`,
+    ),
+    failsWith("runtime_error", { message: containing(/'work'.*FileExistsError/) }),
+  ],
+]);
+
 export const PYTHON_CASES: Case[] = [
   [
     "references in code",
@@ -66,6 +118,24 @@ export const PYTHON_CASES: Case[] = [
     ),
     gives([[4, 9], 14], { stdout: "7\n" }),
   ],
+  ...SPAWN_CASES,
+  ["a coroutine that is never awaited", py("async def main(): pass", "main()"), gives(null, DROPPED)],
+  [
+    "a coroutine that is never awaited, beside a result",
+    py("async def main(): pass", "main()", "return 1"),
+    gives(1, { stdout: containing("'main' was never awaited") }),
+  ],
+  [
+    "a task that is left behind",
+    py("import asyncio", "asyncio.create_task(asyncio.sleep(9))", "await asyncio.sleep(0)"),
+    gives(null, DROPPED),
+  ],
+  ["a thread that is left behind", py("import threading", "threading.Timer(9, print).start()"), gives(null, DROPPED)],
+  [
+    "a warning does not show the guest's files",
+    py("import warnings", "warnings.warn('old', stacklevel=2)"),
+    gives(null, { stdout: "UserWarning: old\n" }),
+  ],
   [
     "a fork gives no verdict",
     py("import os", "if os.fork() == 0: return 'child'", "os.wait()", "return 'parent'"),
@@ -95,6 +165,60 @@ export const PYTHON_CASES: Case[] = [
   ],
   ["bytes", py("return {'files': [1, {'a b': b''}]}"), unfit('result.files[1]["a b"] is of type bytes')],
   ["a cycle", py("x = {}", "x['self'] = [x]", "return x"), unfit("result.self[0] is a circular reference")],
+  ...[
+    "1: 0, '1'",
+    "True: 0, 'true'",
+    "False: 0, 'false'",
+    "-0.5: 0, '-0.5'",
+    "None: 0, 'null'",
+    "1e100: 0, '1e+100'",
+    "Path('a'): 0, 'a'",
+  ].map((keys): Case => [
+    `keys that collide: ${keys}`,
+    py("from pathlib import Path", `return {'counts': {${keys}: 1}}`),
+    unfit("result.counts has two keys that both become"),
+  ]),
+  ["keys that do not collide", py(`return [{1: '1":', 2: 0}, {'1': 0}]`), gives([{ 1: '1":', 2: 0 }, { 1: 0 }])],
+  [
+    "exceptions, patterns and headers",
+    py(
+      "import http.client, io, re",
+      "error = KeyError('k')",
+      "error.status, error.__cause__ = 404, OSError('o')",
+      String.raw`return [error, re.compile('a+'), http.client.parse_headers(io.BytesIO(b'A: 1\nB: 2\nb: 3\n\n'))]`,
+    ),
+    gives([
+      { name: "KeyError", message: "'k'", status: 404, cause: { name: "OSError", message: "o" } },
+      "a+",
+      { a: "1", b: ["2", "3"] },
+    ]),
+  ],
+  [
+    "a coroutine as the result",
+    py("async def main(): pass", "return main()"),
+    failsWith("result_not_serializable", { message: containing(/coroutine.*await/) }, { stdout: "" }),
+  ],
+  ["an iterator", py("return {'a': map(str, [1])}"), unfit("result.a is of type map, so it cannot be JSON. Collect")],
+  [
+    "an exception's fields and causes",
+    py(
+      "class Refused(Exception): pass",
+      "error = Refused('outer')",
+      "vars(error).update(text='x' * 10**6, many=range(10**5), reply={'raw': b'', 1: 2**64}, status=429, _own=1)",
+      "try:",
+      "    try: int('x')",
+      "    except ValueError: {}['k']",
+      "except KeyError as cause: raise error from cause",
+    ),
+    failsWith("runtime_error", {
+      data: {
+        text: "[a string of 1000000 characters]",
+        reply: { raw: "[bytes]", 1: "18446744073709551616" },
+        status: 429,
+      },
+      cause: { name: "KeyError", message: "'k'", cause: { name: "ValueError" } },
+    }),
+  ],
   ["a tuple as a key", py("return {(1, 2): 3}"), unfit("result has a key of type tuple")],
   ["deep nesting", py("x = []", "for _ in range(600): x = [x]", "return x"), unfit("MAX_JSON_DEPTH")],
   ["endless nesting", py("x = []", "for _ in range(20000): x = [x]", "return x"), unfit("MAX_JSON_DEPTH")],
@@ -160,6 +284,7 @@ export const JAVASCRIPT_CASES: Case[] = [
     ),
     gives(["b", "\n", { 1: awkward }, "2"], { stdout: 'WARN: 2 of {"s":"***"}\n' }),
   ],
+  ["work that is dropped", js("require('os'); setTimeout(() => {}, 50)"), gives(undefined, DROPPED)],
   ["no result", js("require('os')"), gives(undefined)],
   [
     "a file of its own",

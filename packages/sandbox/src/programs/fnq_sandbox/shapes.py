@@ -34,12 +34,12 @@ class Binding(TypedDict, total=False):
     text: list[str | list[str]]
 
 
-class FunctionJob(TypedDict):
+class FunctionPayload(TypedDict):
     source: str
     runtime: str
     bindings: list[Binding]
     env: dict[str, object]
-    executor: bool
+    sim: bool
 
 
 class InstallPayload(TypedDict):

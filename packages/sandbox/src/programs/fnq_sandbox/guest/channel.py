@@ -6,8 +6,8 @@ _CHANNEL = 3
 _read, _write, _exit = os.read, os.write, os._exit
 
 
-def receive_job() -> list[bytes]:
-    """Says that the guest is ready, and waits for the job: a JSON header, then each layer of the inputs."""
+def receive_payload() -> list[bytes]:
+    """Says that the guest is ready, and waits for its payload: a JSON header, then each layer of the inputs."""
     os.set_inheritable(_CHANNEL, False)
     _write(_CHANNEL, b"\n")
     chunks = []
@@ -16,9 +16,9 @@ def receive_job() -> list[bytes]:
     return b"".join(chunks).split(b"\0")
 
 
-def finish(error: bytes = b"", result: bytes = b"") -> None:
-    """Gives the verdict as JSON, and ends the process."""
-    unsent = memoryview(b"done\n%s\n%s\n" % (error, result))
+def finish(error: bytes = b"", result: bytes = b"", warning: bytes = b"") -> None:
+    """Gives the verdict, each part of which is JSON, and ends the process."""
+    unsent = memoryview(b"done%s\n%s\n%s\n" % (warning and b" " + warning, error, result))
     while unsent:
         unsent = unsent[_write(_CHANNEL, unsent) :]
     _exit(0)

@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import json
 import linecache
+import multiprocessing
 import os
 import site
 import sys
@@ -15,19 +16,20 @@ from collections.abc import Callable
 from inspect import CO_COROUTINE
 from typing import TYPE_CHECKING, cast
 
-from . import channel, failure, inputs, program, result
+from . import channel, failure, inputs, program, result, spawning
+from .dropped_work import DroppedWork
 
 if TYPE_CHECKING:
-    from ..shapes import FunctionJob, Limits, ServerConfig
+    from ..shapes import FunctionPayload, Limits, ServerConfig
 
 # Slow to import, and in many functions.
 _ALWAYS_LOADED = ("urllib.request", "encodings.idna", "random", "hashlib", "base64")
-_REHEARSAL: "FunctionJob" = {
+_REHEARSAL: "FunctionPayload" = {
     "source": "x = 1\nreturn [x]",
     "runtime": "_fnq0",
     "bindings": [],
     "env": {},
-    "executor": False,
+    "sim": False,
 }
 _set_most_digits = getattr(sys, "set_int_max_str_digits", lambda digits: None)
 _getpid = os.getpid
@@ -42,11 +44,9 @@ def prepare(config: "ServerConfig") -> Callable[[], None]:
     _set_most_digits(0)
     for name in _ALWAYS_LOADED:
         importlib.import_module(name)
-    if sys.version_info >= (3, 14):
-        # The later default imports the main module's file, and a function has none.
-        importlib.import_module("multiprocessing").set_start_method("fork")
+    spawning.prepare()
     # Python builds its AST classes on first use.
-    _execute(_REHEARSAL, [b"{}"], config["limits"])
+    _execute(_REHEARSAL, [b"{}"], config["limits"], DroppedWork())
 
     packages = config["packages"]
     if config["preload"]:
@@ -68,63 +68,95 @@ def _add_packages(folder: str) -> None:
 
 
 def _main(limits: "Limits", packages: str | None) -> None:
-    # The `random` module seeds itself again after a fork.
+    # What was drawn at random before the fork is drawn again. The `random` module sees to that itself.
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
+    multiprocessing.current_process().authkey = os.urandom(32)
     pid = _getpid()
-    header, *layers = channel.receive_job()
-    # Not sooner, as a cell is watched only once it has its job.
+    header, *layers = channel.receive_payload()
+    # This runs the packages' code, which has to wait until now: a cell's limits are watched once it has its payload.
     if packages:
         _add_packages(packages)
     sys.path.insert(0, os.getcwd())
-    verdict = _execute(json.loads(header), layers, limits)
+    payload = json.loads(header)
+    payload.setdefault("sim", payload.get("executor"))
+    spawning.use(payload["source"], _run_in_spawned_process, payload, layers)
+    dropped = DroppedWork()
+    dropped.watch_warnings()
+    verdict = _execute(payload, layers, limits, dropped)
+    if "warning" not in verdict:
+        dropped.print_held_warnings()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
-    # A fork of the function's own ends here too, and has no say.
+    # A child that the function made with `os.fork` gets here too, and must not give the verdict.
     if _getpid() != pid:
         os._exit(1 if "error" in verdict else 0)
     channel.finish(**verdict)
 
 
-def _main_module(job: "FunctionJob", layers: list[bytes]) -> dict[str, object]:
+def _main_module(payload: "FunctionPayload", layers: list[bytes], name: str = "__main__") -> dict[str, object]:
     """A real `__main__`, in which pickle and dataclasses can find the author's names."""
-    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    # `multiprocessing` knows the main module by both names.
+    module = sys.modules["__main__"] = sys.modules["__mp_main__"] = types.ModuleType(name)
     namespace = vars(module)
-    given = inputs.parse(layers, job["env"])
-    if job["executor"]:
+    given = inputs.parse(layers, payload["env"])
+    if payload["sim"]:
         namespace["json"] = json
     namespace |= {"params": given["params"], "environmentVariables": given["env"]} | given["globals"]
     namespace |= {"__builtins__": builtins, "__file__": program.FILE}
-    namespace[job["runtime"]] = inputs.Runtime(job["runtime"], job["bindings"], given, namespace)
+    namespace[payload["runtime"]] = inputs.Runtime(payload["runtime"], payload["bindings"], given, namespace)
     return namespace
 
 
-def _execute(job: "FunctionJob", layers: list[bytes], limits: "Limits") -> dict[str, bytes]:
-    source = job["source"].replace("\r\n", "\n").replace("\r", "\n")
+def _load_source(payload: "FunctionPayload") -> str:
+    """Also gives it to `linecache`, where tracebacks and `inspect` look for it."""
+    source = payload["source"].replace("\r\n", "\n").replace("\r", "\n")
     linecache.cache[program.FILE] = (len(source), None, [f"{line}\n" for line in source.split("\n")], program.FILE)
+    return source
+
+
+def _evaluate(code: types.CodeType, namespace: dict[str, object], dropped: DroppedWork) -> object:
+    value = eval(code, namespace)
+    if not code.co_flags & CO_COROUTINE:
+        return value
+    # Unlike `asyncio.run`, this does not wait for the tasks that the function leaves behind.
+    dropped.loop = asyncio.new_event_loop()
+    return dropped.loop.run_until_complete(value)
+
+
+def _run_in_spawned_process(payload: "FunctionPayload", layers: list[bytes]) -> None:
+    """Defines the author's names as `multiprocessing` does for a script: by running it under another `__name__`."""
+    _set_most_digits(0)
+    code = program.compile_body(_load_source(payload), payload["runtime"])
+    _evaluate(code, _main_module(payload, layers, "__mp_main__"), DroppedWork())
+
+
+def _execute(
+    payload: "FunctionPayload", layers: list[bytes], limits: "Limits", dropped: DroppedWork
+) -> dict[str, bytes]:
+    source = _load_source(payload)
     try:
-        code = program.compile_body(source, job["runtime"])
+        code = program.compile_body(source, payload["runtime"])
     except Exception as error:
         return {"error": failure.of_compilation(error, source)}
 
     namespace: dict[str, object] = {}
     try:
-        namespace = _main_module(job, layers)
-        value = eval(code, namespace)
-        if code.co_flags & CO_COROUTINE:
-            # Unlike `asyncio.run`, this does not wait for the tasks that the function leaves behind.
-            value = asyncio.new_event_loop().run_until_complete(value)
+        namespace = _main_module(payload, layers)
+        value = _evaluate(code, namespace, dropped)
     except BaseException as error:
         if not (isinstance(error, SystemExit) and error.code in (None, 0)):
             return {"error": failure.of_exception(error, source)}
         value = None
-    if value is None and job["executor"]:
+    if value is None and payload["sim"]:
         value = namespace.get("__sim_result__")
+    if value is None and (warning := dropped.warning()):
+        return {"result": b"null", "warning": warning}
 
     try:
         return {"result": result.serialize(value, limits["jsonDepth"])}
-    except result.NotSerializable as error:
+    except result.ResultError as error:
         return {"error": failure.failure("result_not_serializable", str(error))}
     except BaseException as error:
         lead = "Turning the result into JSON failed: "

@@ -57,7 +57,7 @@ def _install(payload: "InstallPayload", work: str) -> int:
 
 
 def main() -> None:
-    payload: InstallPayload = json.loads(channel.receive_job()[0])
+    payload: InstallPayload = json.loads(channel.receive_payload()[0])
     os.umask(0o022)
     try:
         with tempfile.TemporaryDirectory(dir=payload["scratch"]) as work:

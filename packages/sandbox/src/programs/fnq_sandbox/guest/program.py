@@ -25,7 +25,7 @@ def _syntax_error(message: str, node: ast.stmt | ast.expr) -> SyntaxError:
     return SyntaxError(message, (FILE, node.lineno, node.col_offset + 1, None))
 
 
-def _parse(source: str) -> list[ast.stmt]:
+def parse(source: str) -> list[ast.stmt]:
     try:
         return ast.parse(source, FILE).body
     except IndentationError:
@@ -80,7 +80,7 @@ def _refuse_yield(nodes: Iterable[ast.AST]) -> None:
 
 def compile_body(source: str, runtime: str) -> CodeType:
     """Code for `eval`, which gives the result, or a coroutine if the code awaits at its top level."""
-    body = _parse(source) or [ast.Pass(**_TOP)]
+    body = parse(source) or [ast.Pass(**_TOP)]
     flags = _adapt(body, runtime)
     kind: type[ast.FunctionDef | ast.AsyncFunctionDef]
     try:

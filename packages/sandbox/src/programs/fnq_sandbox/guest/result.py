@@ -1,75 +1,27 @@
-"""Turns what a function returns into JSON."""
+"""Turns what a function returns into JSON, or fails with the path of the part that would be lost.
 
-import dataclasses
-import datetime
-import decimal
-import enum
+Python's encoder, which is written in C, is tried first. It refuses NaN and most kinds of key without saying where they
+are, and it writes `{1: …, "1": …}` with one key twice. Then a walk in Python mends the value or finds the place.
+"""
+
 import math
-import os
+import re
 import sys
-from collections import deque
-from collections.abc import Mapping, Set, ValuesView
-from json import JSONEncoder
-from types import ModuleType
-from typing import TypeVar
+from json import JSONEncoder, loads
 
-_Key = TypeVar("_Key", str, int)
+from .json_forms import NotSerializable, simplify
 
-
-class NotSerializable(Exception):
-    pass
+_encode = JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=simplify).encode
+# The end of a key that may have been a number, a boolean or None. Starting at the colon makes the search quick.
+_CONVERTED_KEY = re.compile(rb':(?<=["0-9.+usl-][0-9el]":)(?:(?<=[0-9]":)|(?<="true":)|(?<="false":)|(?<="null":))')
 
 
-def _from_pandas(value: object, pandas: ModuleType) -> object:
-    if value is pandas.NaT or value is pandas.NA:
-        return None
-    if isinstance(value, pandas.DataFrame):
-        return value.to_dict("records")
-    # Labels are data, and mere positions are not.
-    if isinstance(value, pandas.Series) and (value.index.name is not None or value.index.dtype.kind != "i"):
-        return value.to_dict()
-    if isinstance(value, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)):
-        return value.tolist()
-    return value
-
-
-def _from_numpy(value: object, numpy: ModuleType) -> object:
-    if not isinstance(value, (numpy.ndarray, numpy.generic)):
-        return value
-    # Nanoseconds would become integers, and a long double would stay what it is.
-    if value.dtype == "datetime64[ns]":
-        return value.astype("datetime64[us]").tolist()
-    return (value.astype(float) if value.dtype.kind == "f" else value).tolist()
-
-
-def _simplify(value: object) -> object:
-    """One step from a value that JSON lacks towards those that it has."""
-    for name, convert in (("pandas", _from_pandas), ("numpy", _from_numpy)):
-        # Only by the value's own module, as a function may import anything under these names.
-        if any(kind.__module__.partition(".")[0] == name for kind in type(value).__mro__):
-            simpler = convert(value, sys.modules[name])
-            if simpler is not value:
-                return simpler
-    if isinstance(value, (datetime.date, datetime.time)):
-        return value.isoformat()
-    if isinstance(value, enum.Enum):
-        return value.value
-    if isinstance(value, (decimal.Decimal, os.PathLike, getattr(sys.modules.get("uuid"), "UUID", ()))):
-        return str(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, (Set, ValuesView, deque, range)):
-        return list(value)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    raise NotSerializable(f"is of type {type(value).__name__}")
-
-
-_encode = JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_simplify).encode
+class ResultError(Exception):
+    """Its message is the whole of what the author is told."""
 
 
 class _Walk:
-    """The slow way, which mends what the encoder refuses or else says where it is."""
+    """Copies a value into what the encoder takes. When that fails, `path` says where."""
 
     def __init__(self, most_depth: int) -> None:
         self._most_depth = most_depth
@@ -93,19 +45,29 @@ class _Walk:
         self._above.add(id(value))
         written: object
         if isinstance(value, dict):
-            written = dict(self._entry(self._key(key), entry) for key, entry in value.items())
+            written = self._fields(value)
         elif isinstance(value, (list, tuple)):
-            written = [self._entry(index, entry)[1] for index, entry in enumerate(value)]
+            written = [self._entry(index, entry) for index, entry in enumerate(value)]
         else:
-            written = self.plain(_simplify(value))
+            written = self.plain(simplify(value))
         self._above.remove(id(value))
         return written
 
-    def _entry(self, key: _Key, value: object) -> tuple[_Key, object]:
+    def _fields(self, value: dict[object, object]) -> dict[str, object]:
+        fields: dict[str, object] = {}
+        for key, entry in value.items():
+            name = self._key(key)
+            if name in fields:
+                advice = "Give its keys one type, or return list(….items())."
+                raise NotSerializable(f"has two keys that both become {_encode(name)}", advice)
+            fields[name] = self._entry(name, entry)
+        return fields
+
+    def _entry(self, key: str | int, value: object) -> object:
         self.keys.append(key)
         written = self.plain(value)
         self.keys.pop()
-        return key, written
+        return written
 
     def _key(self, key: object) -> str:
         refusal = NotSerializable(f"has a key of type {type(key).__name__}")
@@ -118,16 +80,32 @@ class _Walk:
         return written if isinstance(written, str) else _encode(written)
 
 
+def _utf8(text: str) -> bytes:
+    """A lone surrogate becomes the escape that JSON has for it."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def _check_unique(pairs: list[tuple[str, object]]) -> None:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("A key is repeated.")
+
+
+def _check_keys(json: bytes) -> None:
+    """Only a key that was not a string can repeat another. Few results have one, and a search shows that quickly."""
+    if _CONVERTED_KEY.search(json):
+        loads(json, object_pairs_hook=_check_unique, parse_int=len)
+
+
 def serialize(value: object, most_depth: int) -> bytes:
-    """Raises `NotSerializable`, with a whole sentence."""
+    """Raises `ResultError` for a value that has no JSON."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 4 * most_depth + 200))
     try:
-        text = _encode(value)
+        json = _utf8(_encode(value))
+        _check_keys(json)
+        return json
     except (NotSerializable, TypeError, ValueError, RecursionError):
         walk = _Walk(most_depth)
-        try:
-            text = _encode(walk.plain(value))
-        except NotSerializable as error:
-            raise NotSerializable(f"{walk.path()} {error}, so it cannot be JSON.") from None
-    # A lone surrogate becomes the escape that JSON has for it.
-    return text.encode("utf-8", "backslashreplace")
+    try:
+        return _utf8(_encode(walk.plain(value)))
+    except NotSerializable as error:
+        raise ResultError(f"{walk.path()} {error.why}, so it cannot be JSON. {error.advice}".rstrip()) from None
