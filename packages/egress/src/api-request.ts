@@ -38,5 +38,5 @@ export function apiRequest(apis: Record<string, Api>, call: ApiCall, maxUrlLengt
   if (call.body && !headers.some(([name]) => name.toLowerCase() === "content-type"))
     headers.push(["content-type", call.body.type]);
   const method = (api.method ?? (call.body ? "POST" : "GET")).toUpperCase();
-  return { url: url.href, method, headers, body: call.body?.text, redirect: "follow" };
+  return { url: url.href, method, headers, body: call.body?.content, redirect: "follow" };
 }

@@ -1,85 +1,83 @@
-import type { LookupAddress } from "node:dns";
-import type { LookupFunction } from "node:net";
+import type { Socket } from "node:net";
+import { MiB } from "@fnq/protocol";
 import type { Settings } from "@fnq/settings";
-import type { Agent, RequestInit, Response } from "undici";
-import { EgressDenied, EgressPolicy } from "./policy.ts";
-import { TenantEgress } from "./tenant-egress.ts";
+import { LRUCache } from "lru-cache";
+import { EgressBudgets, type EgressUsage } from "./budgets.ts";
+import { Dialer, targetOf } from "./dialer.ts";
+import { HttpClient } from "./http-client.ts";
+import { NameResolver } from "./name-resolver.ts";
+import { EgressPolicy } from "./policy.ts";
+import { type SharedEgress, TenantEgress } from "./tenant-egress.ts";
+import { type ProxySettings, UpstreamProxies } from "./upstream-proxy.ts";
 
-export type EgressSettings = Pick<
-  Settings,
-  "EGRESS_ALLOWLIST" | "IVM_MAX_FETCH_URL_LENGTH" | "IVM_MAX_FETCH_RESPONSE_CHARS" | "IVM_MAX_FETCH_RESPONSE_BYTES"
->;
+export type EgressSettings = ProxySettings &
+  Pick<Settings, Extract<keyof Settings, `EGRESS_${string}` | `IVM_MAX_FETCH_${string}`>>;
 
 export interface EgressObserver {
   egressDenied?(): void;
+  /** A tenant had no room in `EGRESS_MEMORY_MB`. */
+  egressMemoryRefused?(): void;
+  /** Called once, with a way to read what is held at any moment. */
+  watchEgress?(usage: () => EgressUsage): void;
 }
 
-/** One worker's way out. The policy is applied to each connection as it is made, to the address that is used. */
+/** One worker's way out: its allowlist, budgets, name lookups and open connections. */
 export class Egress {
   readonly settings: EgressSettings;
+  readonly budgets: EgressBudgets;
   readonly policy: EgressPolicy;
-  readonly #observer: EgressObserver;
-  /** Loaded on first use, as it takes longer to load than most functions take to run. */
-  #client: Promise<{ undici: typeof import("undici"); agent: Agent }> | undefined;
+  readonly #proxies: UpstreamProxies;
+  readonly #shared: SharedEgress;
+  /** Many runs have the same `limits.egress`. Sizes are in entries. */
+  readonly #plans = new LRUCache<string, EgressPolicy>({ maxSize: 20_000 });
+  /** Loaded on first use, as undici takes longer to load than most functions take to run. */
+  #httpClient: Promise<HttpClient> | undefined;
 
-  constructor(settings: EgressSettings, observer: EgressObserver = {}) {
+  /** Throws a `StartError` for settings that cannot work. */
+  constructor(settings: EgressSettings, observer: EgressObserver = {}, names = new NameResolver()) {
     this.settings = settings;
     this.policy = new EgressPolicy(settings.EGRESS_ALLOWLIST);
-    this.#observer = observer;
+    this.#proxies = new UpstreamProxies(settings);
+    this.budgets = new EgressBudgets(settings.EGRESS_CONNECTIONS, settings.EGRESS_MEMORY_MB * MiB, () =>
+      observer.egressMemoryRefused?.(),
+    );
+    this.#shared = {
+      budgets: this.budgets,
+      dialer: new Dialer(names, this.#proxies, () => observer.egressDenied?.()),
+      httpClient: () => (this.#httpClient ??= import("undici").then((undici) => new HttpClient(undici))),
+    };
+    observer.watchEgress?.(() => this.budgets.usage);
   }
 
   /** A tenant's way out. With `entries`, which are a request's `limits.egress`, a connection must pass both lists. */
   narrowed(tenant: string, entries: readonly string[] | undefined): TenantEgress {
-    const policies = entries ? [this.policy, new EgressPolicy(entries, "limits.egress")] : [this.policy];
-    return new TenantEgress(tenant, policies, this.#observer);
+    return new TenantEgress(tenant, entries ? [this.policy, this.#plan(entries)] : [this.policy], this.#shared);
   }
 
   /** A package installer's way out, which leads to these hosts whatever EGRESS_ALLOWLIST says. */
   forInstall(tenant: string, hosts: readonly string[]): TenantEgress {
-    return new TenantEgress(tenant, [new EgressPolicy(hosts, "SANDBOX_REGISTRY_HOSTS")], this.#observer);
+    return new TenantEgress(tenant, [new EgressPolicy(hosts.join(), "SANDBOX_REGISTRY_HOSTS")], this.#shared);
   }
 
-  resolve(hostname: string, port: number): Promise<[LookupAddress, ...LookupAddress[]]> {
-    return this.narrowed("", undefined).resolve(hostname, port);
+  /** For callers that have not moved to {@link narrowed} yet. */
+  resolve(hostname: string, port: number): Promise<Socket> {
+    return this.narrowed("", undefined).connect(hostname, port);
   }
 
-  /** One request, with no redirect followed. */
-  async send(url: URL, init: RequestInit): Promise<Response> {
-    const { undici, agent } = await (this.#client ??= this.#createClient());
-    try {
-      return await undici.fetch(url, { ...init, dispatcher: agent, redirect: "manual" });
-    } catch (error) {
-      const { cause } = error as Error;
-      if (!(cause instanceof Error)) throw error;
-      if (cause instanceof EgressDenied) throw cause;
-      const { code } = cause as NodeJS.ErrnoException;
-      throw Object.assign(new TypeError(`fetch failed: ${cause.message || code}`), { code });
-    }
+  /** The operator's proxy for a request that the worker makes on its own account, as to E2B. */
+  proxyFor(url: string): string | undefined {
+    const { host, port, isPlain } = targetOf(new URL(url));
+    return this.#proxies.choose(host, port, isPlain)?.href;
   }
 
   async close(): Promise<void> {
-    await (await this.#client)?.agent.destroy();
+    (await this.#httpClient)?.close();
   }
 
-  async #createClient(): Promise<{ undici: typeof import("undici"); agent: Agent }> {
-    const undici = await import("undici");
-    const agent = new undici.Agent({
-      // A run's own timeout is the only one.
-      headersTimeout: 0,
-      bodyTimeout: 0,
-      // One run's request could otherwise reset a connection that others are using.
-      allowH2: false,
-      connect: (target, done) => {
-        const port = Number(target.port) || (target.protocol === "https:" ? 443 : 80);
-        this.resolve(target.hostname, port)
-          .then((addresses) => {
-            const pinned: LookupFunction = (_, { all }, found) =>
-              all ? found(null, addresses) : found(null, addresses[0].address, addresses[0].family);
-            undici.buildConnector({ lookup: pinned, allowH2: false })(target, done);
-          })
-          .catch((error: Error) => done(error, null));
-      },
-    });
-    return { undici, agent };
+  #plan(entries: readonly string[]): EgressPolicy {
+    const key = JSON.stringify(entries);
+    const policy = this.#plans.get(key) ?? new EgressPolicy(entries, "limits.egress");
+    this.#plans.set(key, policy, { size: entries.length + 1 });
+    return policy;
   }
 }

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { isIP } from "node:net";
 import { domainToASCII } from "node:url";
 import { StartError } from "@fnq/settings/start-error";
@@ -66,11 +67,14 @@ export class EgressPolicy {
   readonly allowances: readonly Allowance[];
   /** What the list is called in messages. */
   readonly name: string;
+  /** The same for two policies only if they have the same entries. */
+  readonly digest: string;
 
   /** Takes entries, or a setting that has them between commas. Throws a {@link StartError} for one that is not valid. */
   constructor(list: string | readonly string[], name = "EGRESS_ALLOWLIST") {
     const entries = typeof list === "string" ? list.split(",").filter((entry) => entry.trim()) : list;
     this.name = name;
+    this.digest = hash("sha256", JSON.stringify(entries), "base64");
     this.allowances = entries.map((entry) => {
       const allowance = parseEntry(entry.trim());
       if (allowance) return allowance;
@@ -85,6 +89,20 @@ export class EgressPolicy {
       if (allowance.type === "host") return allowance.host === name;
       return allowance.type === "suffix" ? name.endsWith(allowance.suffix) : true;
     });
+  }
+
+  /** Whether an entry has this very name, which allows whatever it resolves to. */
+  trusts(host: string, port: number): boolean {
+    const name = withoutDecoration(host);
+    return this.#on(port).some((allowance) => allowance.type === "host" && allowance.host === name);
+  }
+
+  /** Whether an entry covers this name or address as it is written, with no lookup. */
+  lists(host: string, port: number): boolean {
+    if (isIP(host)) return this.allows(host, host, port);
+    const name = withoutDecoration(host);
+    const isUnder = (allowance: Allowance): boolean => allowance.type === "suffix" && name.endsWith(allowance.suffix);
+    return this.trusts(host, port) || this.#on(port).some(isUnder);
   }
 
   /** Whether a connection to `address`, which `host` resolved to or is, may be made. */

@@ -1,24 +1,24 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from "node:http";
-import { connect, isIP, type LookupFunction, type Socket } from "node:net";
-import { type Duplex, pipeline } from "node:stream";
-import { connect as secure } from "node:tls";
+import type { Socket } from "node:net";
+import { addAbortSignal, type Duplex, pipeline } from "node:stream";
 import { parseUrl } from "@fnq/engine";
+import { secured, type Target, targetOf } from "./dialer.ts";
 import { EgressDenied } from "./policy.ts";
 import type { TenantEgress } from "./tenant-egress.ts";
 
 /** Each takes two of the worker's descriptors. */
 const MAX_CONNECTIONS = 512;
 const AUTHORITY = /^(.+):(\d{1,5})$/;
+/** Has the `code` of the error behind a refusal. */
+const CODE_HEADER = "fnq-error-code";
 const HOP_HEADERS = /^(?:connection|keep-alive|proxy-.*|upgrade)$/i;
 
-const withoutBrackets = (hostname: string): string => hostname.replace(/^\[(.*)\]$/, "$1");
-
 /** Clients show the reason phrase and little else, so it carries the cause. */
-function refusal(error: unknown): { status: number; reason: string } {
-  const { message, code } = error as NodeJS.ErrnoException;
+function refusal(error: unknown): { status: number; reason: string; code: string } {
+  const { message, code = "ECONNABORTED" } = error as NodeJS.ErrnoException;
   const reason = (message || String(code)).replaceAll(/[^ -~]/g, "?").slice(0, 500);
-  return { status: error instanceof EgressDenied ? 403 : 502, reason };
+  return { status: error instanceof EgressDenied ? 403 : 502, reason, code };
 }
 
 function endToEnd(rawHeaders: string[]): [string, string][] {
@@ -27,18 +27,20 @@ function endToEnd(rawHeaders: string[]): [string, string][] {
 
 /** An HTTP proxy on a Unix socket: the local sandbox's only way out. It follows no redirect, so each is judged anew. */
 export class EgressProxy {
-  readonly #egress: Pick<TenantEgress, "resolve">;
+  readonly #egress: Pick<TenantEgress, "connect">;
   readonly #server: Server;
   readonly #clients = new Set<Socket>();
 
-  constructor(egress: Pick<TenantEgress, "resolve">) {
-    this.#egress = egress;
+  constructor(egress: Pick<TenantEgress, "connect"> | { resolve(host: string, port: number): Promise<Socket> }) {
+    this.#egress = "connect" in egress ? egress : { connect: (host, port) => egress.resolve(host, port) };
     // A run's own timeout is the only one.
     this.#server = createServer({ requestTimeout: 0 }, (incoming, response) => {
       this.#forward(incoming, response).catch((error: unknown) => {
         if (response.headersSent) return void response.destroy();
-        const { status, reason } = refusal(error);
-        response.writeHead(status, reason, { "content-type": "text/plain", connection: "close" }).end(reason);
+        const { status, reason, code } = refusal(error);
+        response
+          .writeHead(status, reason, { "content-type": "text/plain", connection: "close", [CODE_HEADER]: code })
+          .end(reason);
       });
     });
     this.#server.maxConnections = MAX_CONNECTIONS;
@@ -48,8 +50,8 @@ export class EgressProxy {
     });
     this.#server.on("connect", ({ url = "" }, client, head) => {
       this.#tunnel(url, client, head).catch((error: unknown) => {
-        const { status, reason } = refusal(error);
-        client.resume().end(`HTTP/1.1 ${status} ${reason}\r\nconnection: close\r\n\r\n`);
+        const { status, reason, code } = refusal(error);
+        client.resume().end(`HTTP/1.1 ${status} ${reason}\r\n${CODE_HEADER}: ${code}\r\nconnection: close\r\n\r\n`);
       });
     });
   }
@@ -69,26 +71,18 @@ export class EgressProxy {
   }
 
   /** A connection to an address that the policy allows, which lasts no longer than the client's. */
-  async #connect(hostname: string, port: number, client: Duplex | ServerResponse): Promise<Socket> {
-    const addresses = await this.#egress.resolve(hostname, port);
-    if (client.destroyed) throw new Error("The client has gone.");
-    const lookup: LookupFunction = (_name, _options, found) => found(null, addresses);
-    const host = withoutBrackets(hostname);
-    const upstream = connect({ host, port, lookup, autoSelectFamily: true, noDelay: true });
-    client.once("close", () => upstream.destroy(upstream.connecting ? new Error("The client has gone.") : undefined));
-    // Whoever uses it learns of an error by its closing.
-    await once(
-      upstream.on("error", () => {}),
-      "connect",
-    );
-    return upstream;
+  async #connect({ host, port, isPlain }: Target, client: Duplex | ServerResponse): Promise<Socket> {
+    const gone = new AbortController();
+    if (client.destroyed) gone.abort();
+    else client.once("close", () => gone.abort());
+    return addAbortSignal(gone.signal, await this.#egress.connect(host, port, gone.signal, isPlain));
   }
 
   async #tunnel(authority: string, client: Duplex, head: Buffer): Promise<void> {
     const [, host, port] = AUTHORITY.exec(authority) ?? [];
     const hostname = host && parseUrl(`http://${host}`)?.hostname;
     if (!hostname) throw new EgressDenied("CONNECT needs a host and a port.");
-    const upstream = await this.#connect(hostname, Number(port), client);
+    const upstream = await this.#connect({ host: hostname, port: Number(port), isPlain: port === "80" }, client);
     client.write("HTTP/1.1 200 Connection established\r\n\r\n");
     upstream.write(head);
     pipeline(client, upstream, () => {});
@@ -98,11 +92,11 @@ export class EgressProxy {
   async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = parseUrl(incoming.url ?? "");
     // Some clients, such as axios, leave TLS to their proxy.
-    const isSecure = url?.protocol === "https:";
-    if (!isSecure && url?.protocol !== "http:") throw new EgressDenied("The proxy takes an absolute URL, or CONNECT.");
-    const socket = await this.#connect(url.hostname, Number(url.port || (isSecure ? 443 : 80)), response);
-    const host = withoutBrackets(url.hostname);
-    const upstream = isSecure ? secure({ socket, host, servername: isIP(host) ? undefined : host }) : socket;
+    if (url?.protocol !== "https:" && url?.protocol !== "http:")
+      throw new EgressDenied("The proxy takes an absolute URL, or CONNECT.");
+    const target = targetOf(url);
+    const socket = await this.#connect(target, response);
+    const upstream = target.isPlain ? socket : secured(socket, target.host);
     const headers = endToEnd(incoming.rawHeaders).filter(([name]) => name.toLowerCase() !== "host");
     const outgoing = request({
       createConnection: () => upstream,

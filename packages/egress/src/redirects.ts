@@ -1,10 +1,13 @@
 import { type FetchRequest, parseUrl } from "@fnq/engine";
 import type { Response } from "undici";
-import type { Egress } from "./egress.ts";
+import type { TenantEgress } from "./tenant-egress.ts";
 
 const MAX_REDIRECTS = 20;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
-const CREDENTIAL_NAME = /auth|cookie|key|token|secret|password|signature|session/i;
+/** Names of headers and fields that suggest a credential. */
+export const CREDENTIAL_NAME = /auth|cookie|key|token|secret|password|signature|session/i;
+
+export type IsCredential = (name: string, value: string) => boolean;
 
 export const urlTooLong = (maxLength: number): RangeError =>
   new RangeError(`The URL is longer than ${maxLength} characters (IVM_MAX_FETCH_URL_LENGTH).`);
@@ -19,18 +22,29 @@ function checkedUrl(text: string, base: URL | undefined, maxLength: number): URL
   return url;
 }
 
+function headersToSend({ headers }: FetchRequest): [string, string][] {
+  // Authors often count characters. The client counts the bytes itself, and would hang on a length that is too short.
+  const kept = headers.filter(([name]) => name.toLowerCase() !== "content-length");
+  // Brotli and Zstandard are not asked for, as a decoder for them counts for megabytes of the tenant's memory.
+  const isChosen = kept.some(([name]) => /^(?:accept-encoding|range)$/i.test(name));
+  return isChosen ? kept : [...kept, ["accept-encoding", "gzip, deflate"]];
+}
+
 /** Makes a request and follows its redirects, each under the same limits as the first. */
 export async function follow(
-  egress: Egress,
+  egress: TenantEgress,
   request: FetchRequest,
-  isCredential: (name: string, value: string) => boolean,
-  signal: AbortSignal,
+  {
+    maxUrlLength: maxLength,
+    isCredential,
+    signal,
+  }: { maxUrlLength: number; isCredential: IsCredential; signal: AbortSignal },
 ): Promise<{ response: Response; redirected: boolean }> {
-  const maxLength = egress.settings.IVM_MAX_FETCH_URL_LENGTH;
   let url = checkedUrl(request.url, undefined, maxLength);
   let { method, body } = request;
-  // Authors often count characters. The client counts the bytes itself, and would hang on a length that is too short.
-  let headers = request.headers.filter(([name]) => name.toLowerCase() !== "content-length");
+  let headers = headersToSend(request);
+  if (body !== undefined && (method === "GET" || method === "HEAD"))
+    throw new TypeError(`A ${method} request cannot have a body.`);
 
   for (let redirects = 0; ; redirects++) {
     const response = await egress.send(url, { method, headers, body, signal });

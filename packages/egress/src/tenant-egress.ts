@@ -1,58 +1,59 @@
-import type { LookupAddress } from "node:dns";
-import { lookup } from "node:dns/promises";
 import { once } from "node:events";
-import { connect, isIP, type LookupFunction, type Socket } from "node:net";
-import { EgressDenied, type EgressPolicy } from "./policy.ts";
+import type { Socket } from "node:net";
+import type { Response } from "undici";
+import type { EgressBudgets } from "./budgets.ts";
+import { type Dialer, ready, secured, targetOf, withoutBrackets } from "./dialer.ts";
+import type { HttpClient, HttpRequest } from "./http-client.ts";
+import type { EgressPolicy } from "./policy.ts";
 
-/** The way out for one tenant's run or session. A connection must pass every one of its policies. */
+/** What all of a worker's tenants go out through. */
+export interface SharedEgress {
+  budgets: EgressBudgets;
+  dialer: Dialer;
+  httpClient(): Promise<HttpClient>;
+}
+
+/** The way out for one tenant's run. A connection must pass every one of its policies. */
 export class TenantEgress {
   readonly tenant: string;
   readonly #policies: EgressPolicy[];
-  readonly #observer: { egressDenied?(): void };
+  readonly #shared: SharedEgress;
+  #pool: string | undefined;
 
-  constructor(tenant: string, policies: EgressPolicy[], observer: { egressDenied?(): void }) {
+  constructor(tenant: string, policies: EgressPolicy[], shared: SharedEgress) {
     this.tenant = tenant;
     this.#policies = policies;
-    this.#observer = observer;
+    this.#shared = shared;
   }
 
-  /** The addresses of a host that are allowed. Connect to these, never to the name: it may resolve differently next time. */
-  async resolve(hostname: string, port: number): Promise<[LookupAddress, ...LookupAddress[]]> {
-    const host = hostname.replace(/^\[(.*)\]$/, "$1");
-    const deny = ({ name }: EgressPolicy): never => {
-      this.#observer.egressDenied?.();
-      throw new EgressDenied(
-        `${hostname}:${port} is not allowed by ${name}. A private address needs an entry of its own.`,
-      );
-    };
-    if (!isIP(host)) for (const policy of this.#policies) if (!policy.mayAllow(host, port)) deny(policy);
-    let found = isIP(host) ? [{ address: host, family: isIP(host) }] : await lookup(host, { all: true });
-    for (const policy of this.#policies) {
-      found = found.filter(({ address }) => policy.allows(host, address, port));
-      if (found.length === 0) deny(policy);
-    }
-    return found as [LookupAddress, ...LookupAddress[]];
-  }
-
-  /** An open TCP connection. `signal` gives up on opening it. Whoever uses it learns of an error by its closing. */
-  async connect(hostname: string, port: number, signal?: AbortSignal): Promise<Socket> {
-    const addresses = await this.resolve(hostname, port);
-    const pinned: LookupFunction = (_name, _options, found) => found(null, addresses);
-    const host = hostname.replace(/^\[(.*)\]$/, "$1");
-    const socket = connect({
-      host,
-      port,
-      lookup: pinned,
-      autoSelectFamily: true,
-      noDelay: true,
-      allowHalfOpen: true,
-    }).on("error", () => {});
+  /**
+   * An open TCP connection, which counts among the tenant's until it closes. `signal` gives up on opening it, and
+   * `isPlain` says that it is for HTTP without TLS. Whoever uses it learns of an error by its closing.
+   */
+  async connect(hostname: string, port: number, signal?: AbortSignal, isPlain = port === 80): Promise<Socket> {
+    const { budgets, dialer } = this.#shared;
+    const release = await budgets.connection(this.tenant, signal);
     try {
-      await once(socket, "connect", { signal });
-      return socket;
+      const socket = await dialer.dial(this.#policies, { host: withoutBrackets(hostname), port, isPlain }, signal);
+      socket.allowHalfOpen = true;
+      if (socket.closed) release();
+      return socket.once("close", release);
     } catch (error) {
-      socket.destroy();
+      release();
       throw error;
     }
+  }
+
+  /** One HTTP request, with no redirect followed. The caller holds one of the tenant's connections for it. */
+  async send(url: URL, request: HttpRequest): Promise<Response> {
+    this.#pool ??= JSON.stringify([this.tenant, ...this.#policies.map(({ digest }) => digest)]);
+    const client = await this.#shared.httpClient();
+    return client.send(this.#pool, url, request, async () => {
+      const target = targetOf(url);
+      const plain = await this.#shared.dialer.dial(this.#policies, target, request.signal);
+      if (target.isPlain) return plain;
+      const socket = secured(plain, target.host);
+      return ready(socket, target, request.signal, (signal) => once(socket, "secureConnect", { signal }));
+    });
   }
 }

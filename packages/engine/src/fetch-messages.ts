@@ -27,16 +27,18 @@ export interface FetchHead {
   first?: BodyChunk;
 }
 
-/** The arguments of `apis.execute`, with its body already text. */
+/** The arguments of `apis.execute`, with its body already serialised. */
 export interface ApiCall {
   name: string;
   path: [string, string][];
   query: [string, string][];
-  body?: { text: string; type: string };
+  body?: { content: string | Uint8Array; type: string };
 }
 
 export interface ApiReply {
+  /** For `fetch.read`, which gives the rest of the body. */
+  id: number;
   status: number;
   headers: [string, string][];
-  text: string;
+  first: BodyChunk;
 }

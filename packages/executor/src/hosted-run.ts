@@ -143,6 +143,8 @@ export class HostedRun implements RunHost {
 
   #openNetwork(): RunNetwork {
     return (this.#network ??= new RunNetwork(this.#egress, {
+      tenant: this.#run.tenant,
+      limits: this.#run.spec.limits,
       apis: this.#run.credentials.apis ?? {},
       holdsSecret: (text) => this.#secrets.foundIn(text),
       beforeCallOut: () => this.callOut(),

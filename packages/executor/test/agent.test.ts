@@ -14,7 +14,14 @@ import {
 } from "./harness.ts";
 
 const [home, other] = [
-  await useServer({ "/go": redirect, "/text": (response) => response.writeHead(503).end("{busy") }),
+  await useServer({
+    "/go": redirect,
+    "/bytes": (response, query) =>
+      response
+        .writeHead(200, { "content-type": query.get("type") ?? "", "set-cookie": ["a=1, 2", "b=3"] })
+        .end(query.get("hex")?.repeat(Number(query.get("times") ?? 1)), "hex"),
+    "/text": (response) => response.writeHead(503).end("{busy"),
+  }),
   await useServer(),
 ];
 const { run, result } = useHarness({ EGRESS_ALLOWLIST: `${home.host},${other.host}`, MAX_RESULT_BYTES: "1000" });
@@ -24,6 +31,7 @@ const apis = {
   item: { url: `${home.url}/items/{id}?fixed=1&q={q}`, headers },
   save: { url: `${home.url}/save`, method: "patch", headers },
   text: { url: `${home.url}/text` },
+  bytes: { url: `${home.url}/bytes` },
   away: { url: `${home.url}/go?to=${other.url}`, headers },
 };
 const module = (code: string, more?: Partial<Request>): Request => ({ profile: "agent", code, apis, ...more });
@@ -251,6 +259,33 @@ const CASES: Case[] = [
     body("const { headers } = (await apis.execute('away')).body; return [headers.authorization, headers['x-shop']]"),
     gives([null, null]),
   ],
+  [
+    "a reply that is not text is bytes, whatever its type says",
+    body(`const get = async (type, hex) => (await apis.execute('bytes', { query: { type, hex } })).body;
+      const bodies = [await get('image/png', '41'), await get('text/plain', '00ff'), await get('text/plain', 'efbbbfefbfbd'), await get('text/csv; charset=ISO-8859-1', 'e9')];
+      return bodies.map((one) => Buffer.isBuffer(one) ? [one.toString('hex')] : one)`),
+    gives([["41"], ["00ff"], "\uFFFD", "é"]),
+  ],
+  [
+    "a reply of many chunks",
+    body(`const get = async (type) => (await apis.execute('bytes', { query: { type, hex: 'e282ac', times: 700000 } })).body;
+      return [(await get('text/plain')).length, (await get('application/pdf')).toString('base64').length]`),
+    gives([700_000, 2_800_000]),
+  ],
+  [
+    "bytes as a body",
+    body(
+      "const { body } = await apis.execute('save', { body: Buffer.from('-hi').slice(1) }); return [body.body, body.headers['content-type']]",
+    ),
+    gives(["hi", "application/octet-stream"]),
+  ],
+  ["every cookie", body("return (await apis.execute('bytes')).headers['set-cookie']"), gives("a=1, 2\nb=3")],
+  [
+    "more calls, by limits.calls",
+    body("for (let n = 1; ; n++) { await apis.execute('text'); if (n >= 60) yield n }", { limits: { calls: 60 } }),
+    failsWith("runtime_error", { message: containing("limits.calls") }, { yielded: [60] }),
+  ],
+  ["limits.egress", body("await apis.execute('text')", { limits: { egress: [] } }), throws("limits.egress")],
   ["a missing placeholder", body("return apis.execute('item')"), throws(/\{id\}.*id, q/)],
   [
     "a placeholder that would climb the path",
@@ -267,7 +302,7 @@ const CASES: Case[] = [
     body("await apis.execute('item', { path: { id: 1, q: 1 }, query: { fixed: 2 } })"),
     throws("fixed"),
   ],
-  ["an unknown API", body("await apis.execute('toString')"), throws("item, save, text, away")],
+  ["an unknown API", body("await apis.execute('toString')"), throws("item, save, text, bytes, away")],
   ["an unknown option", body("await apis.execute('save', { headers: {} })"), throws("path, query, body")],
   [
     "the 51st call",

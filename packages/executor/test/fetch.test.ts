@@ -124,6 +124,21 @@ describe("limits", () => {
     expect(outside.seen).toEqual([]);
   });
 
+  test("limits.calls counts requests, and not their redirects", async () => {
+    const code = `${prelude} for (;;) await fetch(home + "/go?to=/counted")`;
+    expectRun(
+      await run({ code, limits: { calls: 3 } }),
+      failsWith("runtime_error", { message: containing("limits.calls") }),
+    );
+    expect(home.seen.filter((url) => url === "/counted")).toHaveLength(3);
+  });
+
+  test("limits.egress holds at a redirect", async () => {
+    const code = `${prelude} await fetch(home + "/go?to=" + other)`;
+    const message = containing(`${other.host} is not allowed by limits.egress`);
+    expectRun(await run({ code, limits: { egress: [home.host] } }), failsWith("runtime_error", { message }));
+  });
+
   test("characters are counted as characters, and only for text", async () => {
     const code = `${prelude} return [(await (await fetch(home + "/repeat?text=%E2%82%AC&times=600000")).text()).length,
       (await (await fetch(home + "/packed?bytes=2000000")).arrayBuffer()).byteLength]`;

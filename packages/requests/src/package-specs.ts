@@ -15,6 +15,7 @@ const ARCHIVE = {
 /** Why a spec is not a name and versions from the registry. URLs, paths and options would reach past it. */
 export function whyNotRegistrySpec(language: Language, spec: string): string | undefined {
   const isPython = language === "python";
-  if ((isPython ? PIP_SPEC : NPM_SPEC).test(spec) && !ARCHIVE[language].test(spec)) return undefined;
+  if ((isPython ? PIP_SPEC : NPM_SPEC).test(spec) && !(isPython ? ARCHIVE.python : ARCHIVE.javascript).test(spec))
+    return undefined;
   return `is not ${isPython ? "a pip" : "an npm"} package from the registry, such as ${isPython ? "pandas==2.2.3" : "lodash@4"}`;
 }
