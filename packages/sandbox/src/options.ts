@@ -1,8 +1,11 @@
-import type { EngineName, Language, RunError } from "@fnq/protocol";
+import type { EngineName, RunError } from "@fnq/protocol";
 import type { Settings } from "@fnq/settings";
 
 export type SandboxSettings = Settings;
 export type ProviderName = Exclude<EngineName, "isolate">;
+
+/** TypeScript has become JavaScript by the time it gets here. */
+export type SandboxLanguage = "javascript" | "python";
 
 export type E2bErrorKind = "rate_limit" | "authentication" | "sandbox_gone" | "unreachable" | "other";
 
@@ -20,7 +23,7 @@ export interface SandboxObserver {
 
 /** What a session is for, besides its tenant. */
 export interface PackageSet {
-  language: Language;
+  language: SandboxLanguage;
   /** Sorted, and without repeats. */
   specs: string[];
 }

@@ -1,10 +1,10 @@
 import type { Budget } from "@fnq/budget";
 import type { Egress } from "@fnq/egress";
 import { ended, type CompiledRun, type EngineResult, type RunHost, workerLostError } from "@fnq/engine";
-import type { Language } from "@fnq/protocol";
 import {
   type ProviderName,
   SandboxFailure,
+  type SandboxLanguage,
   type SandboxObserver,
   type SandboxSettings,
   unavailable,
@@ -15,7 +15,7 @@ import { type Reservation, SessionPool } from "./session-pool.ts";
 const MAX_LOSSES = 3;
 
 export interface CompiledSandboxRun extends CompiledRun {
-  language: Language;
+  language: SandboxLanguage;
   packages: string[];
   /** The global through which a Python program reads its bindings. */
   runtime?: string;

@@ -2,9 +2,8 @@ import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { distFile } from "@fnq/assets";
-import type { Language } from "@fnq/protocol";
 import { z } from "zod";
-import { SandboxFailure, type SandboxSettings } from "../options.ts";
+import { SandboxFailure, type SandboxLanguage, type SandboxSettings } from "../options.ts";
 
 /** Where one language's packages come from. Only an installer is ever given this. */
 export interface PackageSource {
@@ -40,14 +39,14 @@ function credentialsIn({ username, password }: URL): string[] {
 /** Finds the registries: in the settings, or else as pip and npm are set. */
 export class PackageSources {
   readonly #settings: SandboxSettings;
-  readonly #known = new Map<Language, PackageSource>();
+  readonly #known = new Map<SandboxLanguage, PackageSource>();
 
   constructor(settings: SandboxSettings) {
     this.#settings = settings;
   }
 
   /** Each of `askers` is asked in turn, until one has the installer. */
-  async find(language: Language, askers: Ask[]): Promise<PackageSource> {
+  async find(language: SandboxLanguage, askers: Ask[]): Promise<PackageSource> {
     let source = this.#known.get(language);
     if (!source) {
       const ask: Ask = (program, args) =>
