@@ -41,7 +41,7 @@ describe.runIf(isLinux).each([
     ],
     ["require('fs').writeFileSync('a.js', 'exports.a = 1'); return (await import('./a')).a", gives(1)],
     ["\nimport { chunks } from 'toolbox'", failsWith("runtime_error", { line: 2, message: containing('"chunks"') })],
-    ["import 'toolbox/absent'", failsWith("runtime_error", { message: containing("Cannot find module") })],
+    ["import 'toolbox/absent'", failsWith("runtime_error", { message: "Cannot find module 'toolbox/absent'." })],
     ["require('only-module')", failsWith("runtime_error", { message: containing("Use import") })],
     [
       "import 'os'; console.log(new Response('', { status: 201 })); return [crypto.createHash('md5').digest().length, crypto.randomUUID().length, new Headers({ a: '1' }), new URLSearchParams('b=2')]",

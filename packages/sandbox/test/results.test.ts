@@ -166,6 +166,7 @@ describe.runIf(process.platform === "linux")("only the sandbox", () => {
     ["require('timers/promises').setTimeout(50)", true],
     ["require('fs').promises.writeFile('a', 'b')", true],
     [`require('http').get('${server.url}/never'); await new Promise((wake) => setTimeout(wake, 100))`, true],
+    [`(async () => { for (let n = 0; n < 20; n++) await 0; require('http').get('${server.url}/never') })()`, true],
     ["setTimeout(() => {}, 50); return 1", false],
     ["clearTimeout(setTimeout(() => {}, 50)); AbortSignal.timeout(5000); console.log(1)", false],
     ["await new Promise((wake) => setTimeout(wake, 1))", false],

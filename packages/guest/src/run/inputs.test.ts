@@ -35,3 +35,9 @@ test("any data with long integers comes out as it went in", () => {
   });
   fc.assert(property, { seed: 3, numRuns: 300 });
 });
+
+test("a value that the code puts into a string keeps its digits", () => {
+  const layers = ['{"blocks":{"id":1234567890123456789,"list":[1]}}'];
+  const bindings = ["id", "list"].map((key) => ({ value: ["blocks", key], inString: true }));
+  expect(bind(bindings, parseInputs(layers, "{}"), layers)).toEqual(["1234567890123456789", [1]]);
+});

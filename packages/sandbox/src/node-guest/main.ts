@@ -29,9 +29,12 @@ const WORK_DROPPED = stringify({
  */
 function finish(error = "", result = ""): void {
   clearInterval(keepAlive);
-  const warning = !error && !result && work.isPending() ? ` ${WORK_DROPPED}` : "";
+  const gaveNothing = !error && !result;
+  // A short timer is over by the next turn, and a library such as axios starts its request only during that turn.
+  const wasPending = gaveNothing && work.isPending();
   work.dropCallbacks();
   setImmediate(() => {
+    const warning = wasPending || (gaveNothing && work.isPending()) ? ` ${WORK_DROPPED}` : "";
     const verdict = Buffer.from(`${work.isFetching ? "lingering" : "done"}${warning}\n${error}\n${result}\n`);
     for (let sent = 0; sent < verdict.length;) sent += writeSync(CHANNEL, verdict, sent);
     void work.fetched().then(() => exit(0));

@@ -28,7 +28,8 @@ function withAdvice(error: unknown): unknown {
   const missing = code.endsWith("MODULE_NOT_FOUND") ? NOT_FOUND.exec((error as Error).message)?.[1] : undefined;
   if (missing === undefined) return error;
   const advice = isPath(missing) ? "" : " Add the package that provides it to `packages`.";
-  return Object.assign(new Error(`Cannot find module '${missing}'.${advice}`), { code });
+  const name = missing.replace(/^.*\/node_modules\//, "");
+  return Object.assign(new Error(`Cannot find module '${name}'.${advice}`), { code });
 }
 
 export function requireModule(specifier: string): unknown {
