@@ -22,6 +22,8 @@ export interface RunSpec {
 export interface SimOptions {
   /** The code before the caller substituted anything into it. Errors quote its lines. */
   sourceCode?: string;
+  /** The blocks that the caller named and gave no output for. */
+  blocksWithoutOutput?: string[];
 }
 
 export interface Api {

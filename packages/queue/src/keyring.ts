@@ -41,7 +41,7 @@ export class Keyring {
 
   /** The result opens only for the same tenant, so it cannot be moved to another's record. */
   seal(credentials: Credentials, tenant: string): string {
-    if (!credentials.apis && Object.keys(credentials.env).length === 0) return "";
+    if (!credentials.apis && !("concealed" in credentials) && Object.keys(credentials.env).length === 0) return "";
     const text = JSON.stringify(credentials);
     const key = `${tenant} ${text}`;
     return this.#sealed.get(key) ?? remember(this.#sealed, key, this.#encrypt(text, tenant));

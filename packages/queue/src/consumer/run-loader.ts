@@ -1,6 +1,7 @@
 import type { RunSpec, LoadedRun } from "@fnq/engine";
 import { blockKey } from "@fnq/protocol";
 import type { Layer } from "@fnq/requests";
+import { reveal } from "@fnq/requests";
 import { LRUCache } from "lru-cache";
 import type { Keyring } from "../keyring.ts";
 import type { Head } from "../record.ts";
@@ -74,9 +75,10 @@ export class RunLoader {
     head: Head,
     [specText, input, sealed, named]: Stored,
   ): Promise<LoadedRun> {
-    const spec = JSON.parse(specText) as RunSpec;
+    const given = JSON.parse(specText) as RunSpec;
     const inputs = [input || (await this.#largeInput(id))];
-    const loaded = { tenant, spec, inputs, credentials: this.#keyring.open(sealed, tenant) };
+    const loaded = reveal({ tenant, spec: given, inputs, credentials: this.#keyring.open(sealed, tenant) });
+    const { spec } = loaded;
     const outputs = named ? (JSON.parse(named) as NamedOutput[]).filter(({ succeeded }) => succeeded) : [];
     if (outputs.length === 0) return loaded;
 
