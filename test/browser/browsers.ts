@@ -28,7 +28,10 @@ const launchChromium = (): Promise<Browser> =>
     ],
   });
 
-/** This channel drives an ordinary Firefox through WebDriver BiDi, where the default needs Playwright's own build. */
+/**
+ * This channel drives an ordinary Firefox through WebDriver BiDi, where the default needs Playwright's own build.
+ * Playwright is pinned, because from 1.65 it sends a command that Firefox ESR 153 does not know.
+ */
 const launchFirefox = (): Promise<Browser> =>
   firefox.launch({
     channel: "moz-firefox",

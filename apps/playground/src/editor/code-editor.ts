@@ -7,14 +7,17 @@ import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { Compartment, EditorState, type Extension } from "@codemirror/state";
 import { EditorView, highlightActiveLineGutter, keymap, lineNumbers } from "@codemirror/view";
 import type { RunRequest } from "@fnq/client";
-import type { Language } from "@fnq/protocol";
 import { common, editing, loadText } from "./base.ts";
 import { failingLine, setFailingLine } from "./failing-line.ts";
 import { knownReferences } from "./known-references.ts";
 import { misspeltFields } from "./misspelt-fields.ts";
 import { references } from "./references.ts";
 
-const SYNTAX: Record<Language, Extension> = { javascript: javascript(), python: [python(), indentUnit.of("    ")] };
+const SYNTAX = {
+  javascript: javascript(),
+  typescript: javascript({ typescript: true }),
+  python: [python(), indentUnit.of("    ")],
+};
 /** Typing anything else gives Tab back to the editor sooner. */
 const WAY_OUT_MS = 10_000;
 const TOKEN = /^(?:<[^<>]+>|\{\{[^{}]+\}\}|[\p{L}\p{N}_$]+|.)/u;
