@@ -2,7 +2,7 @@
 // library each time. So it is split into CommonJS chunks at its lazy imports (see isolate/lazy.ts), and each chunk
 // becomes a function that costs nothing until isolate/link.ts calls it.
 import { mkdirSync, writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { ENTRY_HOOK, LIBRARIES_FILE } from "@fnq/guest/channel";
 import { build, type OutputChunk, type OutputOptions, type Plugin } from "rolldown";
 
@@ -18,13 +18,34 @@ const BUILT_IN = [
   "node/crypto.ts",
   "node/modules.ts",
   "web/base64.ts",
-  "web/clone.ts",
+  "web/crypto.ts",
+  "web/dom-exception.ts",
   "web/fetch.ts",
   "web/headers.ts",
   "web/text.ts",
   "web/timers.ts",
   "web/url.ts",
 ];
+
+/** What the packages that were ported from Node get when they require one of its modules. */
+const MODULES_FOR_PACKAGES = new Map([
+  ["abort-controller", "web/abort.ts"],
+  ["buffer", "node/buffer.ts"],
+  ["events", "node/events.ts"],
+  ["process/", "node/process.ts"],
+  ["string_decoder/", "node/string-decoder.ts"],
+  ["util/", "node/util-for-assert.ts"],
+]);
+
+const importOf = (name: string, file: string): string =>
+  `import { ${name} } from ${JSON.stringify(join(source, file))};`;
+
+/** Declarations that hide globals from a package, since the author's code may have replaced those, or lacks them. */
+const PRELUDES = new Map([
+  ["event-target-shim", importOf("Object, window", "web/event-shim-globals.ts")],
+  ["urlpattern-polyfill", importOf("URL", "web/url.ts")],
+  ["assert", 'const { process } = require("process/");'],
+]);
 
 const LAZY_IMPORT = /^import \* as (\w+) from ("[^"]+") with \{ lazy: "true" \};/gm;
 
@@ -34,14 +55,25 @@ const lazyImports: Plugin = {
   name: "lazy-imports",
   transform(code, file) {
     if (!file.startsWith(source) || !code.match(LAZY_IMPORT)) return null;
-    const helper = `import { lazily as $lazily } from ${JSON.stringify(join(source, "isolate/lazy.ts"))};`;
-    return helper + code.replace(LAZY_IMPORT, "const $1 = $$lazily(() => require($2));");
+    return (
+      importOf("lazily as $lazily", "isolate/lazy.ts") +
+      code.replace(LAZY_IMPORT, "const $1 = $$lazily(() => require($2));")
+    );
   },
-  async resolveId(specifier, importer, { kind }) {
-    if (kind !== "require-call" || !importer?.startsWith(source)) return null;
-    const id = (await this.resolve(specifier, importer))?.id ?? specifier;
+  resolveId(specifier, importer, { kind }) {
+    const ours = importer?.startsWith(source) ? join(importer, "..", specifier) : MODULES_FOR_PACKAGES.get(specifier);
+    if (kind !== "require-call" || !ours) return null;
+    const id = resolve(source, ours);
     this.emitFile({ type: "chunk", id, fileName: chunkName(id), preserveSignature: "allow-extension" });
     return { id: `./${chunkName(id)}`, external: "absolute" };
+  },
+};
+
+const preludes: Plugin = {
+  name: "preludes",
+  transform(code, file) {
+    const prelude = PRELUDES.get(/.*node_modules\/([^/]+)/.exec(file)?.[1] ?? "");
+    return prelude ? prelude + code : null;
   },
 };
 
@@ -63,7 +95,7 @@ async function bundle(entry: string, options?: OutputOptions): Promise<OutputChu
     cwd: root,
     input: join(source, entry),
     platform: "browser",
-    plugins: [lazyImports, constantsAsValues],
+    plugins: [lazyImports, preludes, constantsAsValues],
     write: false,
     output: {
       format: "cjs",

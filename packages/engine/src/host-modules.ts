@@ -43,3 +43,12 @@ export const HOST_OBJECTS = {
   CryptoKey: [],
   TextDecoder: ["decode"],
 };
+
+export type HostObjectType = keyof typeof HOST_OBJECTS;
+
+/** What the guest is told about such an object when it is made. None of it ever changes. */
+export const HOST_PROPERTIES: Partial<Record<HostObjectType, string[]>> = {
+  KeyObject: ["type", "asymmetricKeyType", "asymmetricKeyDetails", "symmetricKeySize"],
+  CryptoKey: ["type", "extractable", "algorithm", "usages"],
+  TextDecoder: ["encoding"],
+};

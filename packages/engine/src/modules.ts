@@ -3,7 +3,24 @@ import type { Profile } from "@fnq/protocol";
 /** What each profile may import without leaving the isolate. Any import sends workflow code to a sandbox. */
 export const ISOLATE_MODULES = {
   workflow: [],
-  tool: ["crypto", "buffer", "url", "querystring", "path", "util", "events", "zlib"],
+  tool: [
+    "assert",
+    "assert/strict",
+    "buffer",
+    "crypto",
+    "events",
+    "path",
+    "querystring",
+    "stream",
+    "stream/promises",
+    "stream/web",
+    "string_decoder",
+    "timers",
+    "timers/promises",
+    "url",
+    "util",
+    "zlib",
+  ],
   agent: ["crypto", "apis"],
 } as const satisfies Record<Profile, readonly string[]>;
 

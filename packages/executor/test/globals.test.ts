@@ -1,16 +1,9 @@
-// Each snippet runs in Node and in an isolate, and must give the same in both.
-import { createRequire } from "node:module";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { useHarness } from "./harness.ts";
+import { testSameAsNode } from "./same-as-node.ts";
 
-const { result } = useHarness();
-const AsyncFunction = (async () => {}).constructor as new (
-  ...parts: string[]
-) => (require: unknown) => Promise<unknown>;
-
-const PRELUDE = `const crypto = require("crypto"), util = require("util"), zlib = require("zlib");
-  const hex = (bytes) => Buffer.from(bytes).toString("hex");
-  const thrown = (act) => { try { return ["gave", act()] } catch (error) { return error.name } };`;
+const harness = useHarness();
+const { result } = harness;
 
 const SNIPPETS = {
   "Buffer encodings": `return ["utf8", "hex", "base64", "base64url", "latin1", "ascii", "utf16le"].flatMap((encoding) => [1, 200].map((times) => {
@@ -85,23 +78,7 @@ const SNIPPETS = {
     [...new Intl.Segmenter().segment("e\\u0301x")].length, ["ä", "z"].sort(new Intl.Collator("sv").compare), new Intl.Locale("ja").maximize().region, new Intl.ListFormat("en") instanceof Intl.ListFormat]`,
 };
 
-/** What authors do to built-ins before they first touch a global that is loaded on use. */
-const PATCHES = {
-  "as they are": "",
-  "with helpers on prototypes and a fixed clock": `Object.prototype.get = function (key) { return this[key] }; Object.prototype.tag = 1;
-    Array.prototype.sum = () => 0; String.prototype.shout = () => ""; Date.now = () => 0;`,
-};
-
-const inNode = new Map<string, Promise<unknown>>();
-
-describe.each(Object.entries(PATCHES))("built-ins %s", (_, patch) => {
-  test.each(Object.entries(SNIPPETS))("%s", async (name, snippet) => {
-    if (!inNode.has(name))
-      inNode.set(name, new AsyncFunction("require", PRELUDE + snippet)(createRequire(import.meta.url)));
-    const expected: unknown = JSON.parse(JSON.stringify(await inNode.get(name)));
-    expect(await result({ profile: "tool", code: patch + PRELUDE + snippet, timeoutMs: 5000 })).toEqual(expected);
-  });
-});
+testSameAsNode(harness, SNIPPETS);
 
 test("a result is real JSON whatever has become of JSON and Promise", async () => {
   const code = `JSON.stringify = () => "}{"; JSON.parse = Promise = Map = Set = String = null; console.log({ a: 1 }); return { a: [1n] }`;
@@ -111,4 +88,18 @@ test("a result is real JSON whatever has become of JSON and Promise", async () =
 test("bytes from the host never come with a buffer that others have used", async () => {
   const code = `return [crypto.randomBytes(3), crypto.createHash("md5").digest(), new TextEncoder().encode("a"), require("zlib").gzipSync("a")].map((bytes) => bytes.buffer.byteLength - bytes.length)`;
   expect(await result({ profile: "tool", code })).toEqual([0, 0, 0, 0]);
+});
+
+test("large keys give way to newer ones, and small ones do not", async () => {
+  const code = `const make = (bytes) => Array.from({ length: 40 }, () => crypto.createSecretKey(Buffer.alloc(bytes)));
+    const usable = (keys) => keys.filter((key) => { try { return key.equals(key) } catch { return false } }).length;
+    return [usable(make(32)), usable(make(1024 * 1024))]`;
+  expect(await result({ code })).toEqual([40, 32]);
+});
+
+test("no key is made larger than the function's memory", async () => {
+  const code = `const { subtle } = crypto, salt = new Uint8Array(1), base = await subtle.importKey("raw", salt, "PBKDF2", false, ["deriveBits"]);
+    return Promise.all([subtle.deriveBits({ name: "PBKDF2", salt, iterations: 1, hash: "SHA-1" }, base, 2e9), subtle.generateKey({ name: "HMAC", hash: "SHA-1", length: 2e9 }, true, ["sign"])]
+      .map((made) => made.catch((error) => error.name)))`;
+  expect(await result({ code })).toEqual(["RangeError", "RangeError"]);
 });

@@ -6,7 +6,9 @@ import { current } from "../isolate/host.ts";
 import { receiveBytesAs } from "../isolate/remote.ts";
 import { crypto } from "../node/crypto.ts";
 import { createConsole } from "../run/console.ts";
-import { URL, URLSearchParams } from "../web/url.ts";
+import { loadErrorClass } from "../web/crypto.ts";
+import { PairIterator } from "../web/pairs.ts";
+import { OWN_HREF, URL, URLSearchParams } from "../web/url.ts";
 import { apis } from "./apis.ts";
 import { Buffer, hidden, toAgentBuffer } from "./buffer.ts";
 import { Intl } from "./intl.ts";
@@ -28,5 +30,6 @@ export function installAgentGlobals(): void {
   for (const [name, value] of Object.entries(ours)) defineGlobal(name, value);
   for (const key of lastMatchKeys()) Reflect.deleteProperty(RegExp, key);
   keepGlobals(AGENT_GLOBALS);
-  freezeContext(hidden, { overridable: true });
+  // No global leads to these, but the author's code gets objects that do.
+  freezeContext([...hidden, loadErrorClass(), PairIterator, OWN_HREF], { overridable: true });
 }

@@ -43,7 +43,7 @@ const engine: GuestEngine = {
     return { ...module, default: module };
   },
   yield: (json) => requestHost("yield", json),
-  succeed: (json) => post("succeed", json),
+  succeed: (json) => post("succeed", json, json === undefined && current().hasTimers?.()),
   fail: (failure) => post("fail", failure),
 };
 

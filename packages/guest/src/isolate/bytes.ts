@@ -7,6 +7,8 @@ export const isBufferSource = (value: unknown): value is BufferSource =>
 
 /** The same memory as bytes. */
 export function viewBytes(source: BufferSource): Uint8Array<ArrayBuffer> {
+  // No view can be made of a buffer that has been transferred.
+  if (isBufferSource(source) && source.byteLength === 0) return new Uint8Array();
   if (ArrayBuffer.isView(source))
     return new Uint8Array(source.buffer as ArrayBuffer, source.byteOffset, source.byteLength);
   if (source instanceof ArrayBuffer) return new Uint8Array(source);

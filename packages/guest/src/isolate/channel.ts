@@ -23,7 +23,8 @@ export type Reply = { ok: true; value: unknown } | { ok: false; error: HostError
 /** From the guest, without waiting. */
 export type GuestMessage =
   | [type: "log", text: string]
-  | [type: "succeed", json: string | undefined]
+  /** `timersPending` is looked at only when there is no result, for the warning about dropped work. */
+  | [type: "succeed", json: string | undefined, timersPending?: boolean]
   | [type: "fail", failure: GuestFailure]
   /** Replaces any earlier request to be woken. */
   | [type: "wake", delayMs: number | undefined]

@@ -10,6 +10,8 @@ export interface RunState {
   lastId: number;
   /** Called when the runner wakes the guest. */
   onWake: (() => void) | undefined;
+  /** Whether a timer that the author expects to fire is still pending. */
+  hasTimers: (() => boolean) | undefined;
   random: (() => number) | undefined;
 }
 
@@ -29,7 +31,7 @@ export function hideCallSites(get = (): void => {}): void {
 }
 
 export function begin(run: GuestRun): void {
-  state = { run, requests: undefined, lastId: 0, onWake: undefined, random: undefined };
+  state = { run, requests: undefined, lastId: 0, onWake: undefined, hasTimers: undefined, random: undefined };
 }
 
 export function current(): RunState {

@@ -15,15 +15,15 @@ interface LazyModule {
 }
 
 const { Proxy, TypeError } = globalThis;
-const { prototype } = Object;
+const { keys, prototype } = Object;
 const { deleteProperty, setPrototypeOf } = Reflect;
 
 /**
- * Loads a module with the author's `Object.prototype.get` and the like set aside. Every property
- * descriptor would inherit them, and become invalid.
+ * Loads a module with what the author has added to Object.prototype set aside. Every `for...in` would find it, and
+ * every property descriptor would inherit a `get` or a `value`, and become invalid.
  */
 function unpolluted(load: () => Exports): Exports {
-  const key = ["get", "set", "value", "writable"].find((name) => hasOwn(prototype, name));
+  const key = ["get", "set", "value", "writable", ...keys(prototype)].find((name) => hasOwn(prototype, name));
   const descriptor = key && getOwnPropertyDescriptor(prototype, key);
   if (!key || !descriptor || !deleteProperty(prototype, key)) return load();
   try {
@@ -44,7 +44,7 @@ export function forbidLazyImports(): void {
 const traps = {
   __proto__: null,
   get(module: LazyModule, name: PropertyKey): unknown {
-    if (frozen) throw new TypeError(`${name as string} is not available in this profile.`);
+    if (frozen && !module.exports) throw new TypeError(`${name as string} is not available in this profile.`);
     return (module.exports ??= unpolluted(module.load))[name];
   },
 };

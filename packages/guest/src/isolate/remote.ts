@@ -1,13 +1,15 @@
-import * as buffer from "../node/buffer.ts" with { lazy: "true" };
 // Calls the host's own implementation of a module, with bytes and host objects passing in both directions.
+import { HOST_OBJECTS, HOST_PROPERTIES, type HostObjectType } from "@fnq/engine";
+import * as buffer from "../node/buffer.ts" with { lazy: "true" };
 import { isObject } from "../run/json.ts";
+import { defineGetters, defineInterface } from "../web/webidl.ts";
 import { isBufferSource, wholeBytes } from "./bytes.ts";
 import type { Handle } from "./channel.ts";
 import { blockOnHost, callHost, invokeCallback, requestHost } from "./host.ts";
 
 export type RemoteFunction = (...args: unknown[]) => unknown;
 
-const handles = new WeakMap<object, number>();
+const handles = new WeakMap<object, Omit<Handle, "type">>();
 const prototypes = new Map<string, object>();
 let toBuffer = (bytes: Uint8Array<ArrayBuffer>): Uint8Array => buffer.Buffer.from(bytes.buffer);
 
@@ -18,11 +20,19 @@ export function receiveBytesAs(convert: typeof toBuffer): void {
 
 function pack(value: unknown): unknown {
   if (!isObject(value)) return value;
-  if (handles.has(value)) return { $handle: handles.get(value) };
+  if (handles.has(value)) return { $handle: handles.get(value)?.$handle };
   if (isBufferSource(value)) return wholeBytes(value);
   if (Array.isArray(value)) return value.map(pack);
   if (value instanceof Date) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, entry]) => [key, pack(entry)]));
+  return Object.fromEntries(optionsIn(value).map(([key, entry]) => [key, pack(entry)]));
+}
+
+/** Options count when they are inherited too, though not from Object.prototype. */
+function optionsIn(object: object): [string, unknown][] {
+  const options: [string, unknown][] = [];
+  for (const key in object)
+    if (Object.hasOwn(object, key) || !(key in Object.prototype)) options.push([key, Reflect.get(object, key)]);
+  return options;
 }
 
 function unpack(value: unknown): unknown {
@@ -33,14 +43,18 @@ function unpack(value: unknown): unknown {
     return Object.fromEntries(Object.entries(value).map(([key, entry]) => [key, unpack(entry)]));
   }
   const { $handle, type, properties } = value as Handle;
-  const object = Object.assign(Object.create(prototypes.get(type) ?? null) as object, unpack(properties));
-  handles.set(object, $handle);
+  return standIn(type, { $handle, properties: unpack(properties) as object });
+}
+
+function standIn(type: string, handle: Omit<Handle, "type">): object {
+  const object = Object.create(prototypes.get(type) ?? null) as object;
+  handles.set(object, handle);
   return object;
 }
 
 const packAll = (args: unknown[]): unknown[] => args.map(pack);
 
-function functionsOf(names: string[], make: (name: string) => RemoteFunction): Record<string, RemoteFunction> {
+function functionsOf<Made extends RemoteFunction>(names: string[], make: (name: string) => Made): Record<string, Made> {
   return Object.fromEntries(names.map((name) => [name, make(name)]));
 }
 
@@ -55,7 +69,10 @@ export function quickFunctions(module: string, names: string[]): Record<string, 
 }
 
 /** Functions that return a promise. */
-export function asyncFunctions(module: string, names: string[]): Record<string, RemoteFunction> {
+export function asyncFunctions(
+  module: string,
+  names: string[],
+): Record<string, (...args: unknown[]) => Promise<unknown>> {
   return functionsOf(
     names,
     (name) =>
@@ -85,15 +102,22 @@ export function slowFunctions(module: string, names: string[]): Record<string, R
 }
 
 /** The class of one type of host object. A method that returns nothing on the host can be chained here. */
-export function remoteClass(type: string, methods: string[]): new () => object {
+export function remoteClass(type: HostObjectType): new () => object {
   const Remote = class {
     constructor() {
       throw new TypeError(`${type} objects cannot be constructed directly.`);
     }
   };
   Object.defineProperty(Remote, "name", { value: type });
-  Object.defineProperty(Remote.prototype, Symbol.toStringTag, { value: type });
-  for (const method of methods) {
+  const properties = HOST_PROPERTIES[type] ?? [];
+  const read = (object: object, name: string): unknown => Reflect.get(handles.get(object)?.properties ?? {}, name);
+  defineGetters(Remote.prototype, properties, read);
+  defineInterface(Remote, {
+    show: (object) => handles.get(object)?.properties ?? {},
+    // Keys never change, so a copy can stand for the same one.
+    clone: type.includes("Key") ? (key) => standIn(type, handles.get(key) as Handle) : undefined,
+  });
+  for (const method of HOST_OBJECTS[type]) {
     const value = function (this: object, ...args: unknown[]): unknown {
       return unpack(callHost("object.call", pack(this), method, packAll(args))) ?? this;
     };

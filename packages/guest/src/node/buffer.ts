@@ -69,6 +69,18 @@ override(
     },
 );
 
+// Node stops at the first character that is no hex digit. The package reads each pair with `parseInt`, which finds a
+// number in " b" or "1z". Everything of the package's that takes a string goes through `write`.
+override(
+  Buffer.prototype,
+  "write",
+  (write) =>
+    function (text, ...rest) {
+      const isHex = typeof text === "string" && rest.some((argument) => nameOf(argument).toLowerCase() === "hex");
+      return write.call(this, isHex ? text.slice(0, text.search(/[^\da-f]|$/i) & ~1) : text, ...rest);
+    },
+);
+
 // The package's base64 decoder takes both alphabets.
 for (const name of ["write", "fill", "indexOf", "lastIndexOf"]) {
   override(

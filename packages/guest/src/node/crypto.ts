@@ -1,14 +1,13 @@
-import { HOST_OBJECTS, QUICK_FUNCTIONS, SLOW_FUNCTIONS, SUBTLE_FUNCTIONS } from "@fnq/engine";
+import { QUICK_FUNCTIONS, SLOW_FUNCTIONS } from "@fnq/engine";
 import { type BufferSource, viewBytes } from "../isolate/bytes.ts";
 import { callHost, invokeCallback } from "../isolate/host.ts";
 import { asyncFunctions, quickFunctions, remoteClass, type RemoteFunction, slowFunctions } from "../isolate/remote.ts";
+import { CryptoKey, webcrypto } from "../web/crypto.ts";
 
-const { TextDecoder: _, ...cryptoObjects } = HOST_OBJECTS;
-const classes = Object.fromEntries(
-  Object.entries(cryptoObjects).map(([type, methods]) => [type, remoteClass(type, methods)]),
-);
+const NODE_CLASSES = ["Hash", "Hmac", "Cipheriv", "Decipheriv", "Sign", "Verify", "ECDH", "KeyObject"] as const;
+const classes = Object.fromEntries(NODE_CLASSES.map((type) => [type, remoteClass(type)]));
 
-// An isolate has no Node streams, but these are often written to like one.
+// In Node these are streams. Here they are not, as that library is slow to load, but they can be written to like one.
 for (const type of ["Hash", "Hmac", "Sign", "Verify"]) {
   const methods: ThisType<Record<"update", RemoteFunction>> & Record<string, RemoteFunction> = {
     write(...args) {
@@ -61,19 +60,15 @@ const generateKeyPair = Object.assign(
   { [Symbol.for("nodejs.util.promisify.custom")]: asyncFunctions("crypto", ["generateKeyPair"]).generateKeyPair },
 );
 
-const webcrypto = {
-  subtle: asyncFunctions("subtle", SUBTLE_FUNCTIONS),
-  getRandomValues: <Target extends ArrayBufferView>(target: Target): Target => randomFillSync(target),
-  randomUUID: quick.randomUUID,
-};
-
 /** Node's `crypto` module and the web's `crypto` object, in one. */
 export const crypto = {
   ...classes,
   ...quick,
   ...slow,
   ...random,
-  ...webcrypto,
+  CryptoKey,
+  subtle: webcrypto.subtle,
+  getRandomValues: webcrypto.getRandomValues,
   webcrypto,
   generateKeyPair,
   randomFillSync,

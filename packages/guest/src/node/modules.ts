@@ -1,29 +1,49 @@
 import { type ISOLATE_MODULES, QUICK_FUNCTIONS } from "@fnq/engine";
+import { callHost } from "../isolate/host.ts";
 import { quickFunctions } from "../isolate/remote.ts";
 import * as base64 from "../web/base64.ts" with { lazy: "true" };
 import * as blob from "../web/blob.ts" with { lazy: "true" };
+import * as timers from "../web/timers.ts" with { lazy: "true" };
 import * as url from "../web/url.ts" with { lazy: "true" };
+import * as assert from "./assert.ts" with { lazy: "true" };
 import * as buffer from "./buffer.ts" with { lazy: "true" };
 import * as crypto from "./crypto.ts" with { lazy: "true" };
-import * as emitter from "./events.ts" with { lazy: "true" };
+import * as events from "./events.ts" with { lazy: "true" };
+import * as streamWeb from "./stream-web.ts" with { lazy: "true" };
+import * as stream from "./stream.ts" with { lazy: "true" };
+import * as stringDecoder from "./string-decoder.ts" with { lazy: "true" };
+import * as timerPromises from "./timer-promises.ts" with { lazy: "true" };
 import * as util from "./util.ts" with { lazy: "true" };
 import * as zlib from "./zlib.ts" with { lazy: "true" };
 
 type Name = (typeof ISOLATE_MODULES.tool)[number];
 
 const MODULES: Record<Name, () => object> = {
+  assert: () => assert.assert,
+  "assert/strict": () => assert.assert.strict,
   buffer: () => ({ Buffer: buffer.Buffer, atob: base64.atob, btoa: base64.btoa, Blob: blob.Blob, File: blob.File }),
   crypto: () => crypto.crypto,
-  events: () => emitter.EventEmitter,
+  events: () => events.EventEmitter,
   path() {
     const path = { ...quickFunctions("path", QUICK_FUNCTIONS.path), sep: "/", delimiter: ":" };
     return Object.assign(path, { posix: path });
   },
   querystring: () => quickFunctions("querystring", QUICK_FUNCTIONS.querystring),
+  stream: () => stream.stream,
+  "stream/promises": () => stream.stream.promises,
+  "stream/web": () => streamWeb.streamWeb,
+  string_decoder: () => ({ StringDecoder: stringDecoder.StringDecoder }),
+  timers() {
+    const { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate } = timers;
+    const { promises } = timerPromises;
+    return { setTimeout, setInterval, setImmediate, clearTimeout, clearInterval, clearImmediate, promises };
+  },
+  "timers/promises": () => timerPromises.promises,
   url() {
     const { URL, URLSearchParams } = url;
     const legacy = quickFunctions("url", QUICK_FUNCTIONS.url);
-    const format = (given: unknown): unknown => (given instanceof URL ? given.href : legacy.format?.(given));
+    const format = (given: unknown, options?: object): unknown =>
+      given instanceof URL ? callHost("web.formatUrl", given.href, options) : legacy.format?.(given);
     return { ...legacy, format, URL, URLSearchParams };
   },
   util: () => util.util,

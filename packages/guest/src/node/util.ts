@@ -1,8 +1,9 @@
 import { invokeCallback } from "../isolate/host.ts";
 import type { RemoteFunction } from "../isolate/remote.ts";
-import * as text from "../web/text.ts" with { lazy: "true" };
-import { isDeepStrictEqual } from "./deep-equal.ts";
+import { TextDecoder, TextEncoder } from "../web/text.ts";
+import * as deepEqual from "./deep-equal.ts" with { lazy: "true" };
 import * as inspect from "./inspect.ts" with { lazy: "true" };
+import { types } from "./util-types.ts";
 
 const custom = Symbol.for("nodejs.util.promisify.custom");
 
@@ -28,23 +29,6 @@ function callbackify(original: (...args: unknown[]) => Promise<unknown>): Remote
   };
 }
 
-const tagOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
-const TAGS =
-  `ArrayBuffer AsyncFunction BigInt64Array BigUint64Array DataView Date Float32Array Float64Array GeneratorFunction Int8Array
-  Int16Array Int32Array Map Promise RegExp Set Uint8Array Uint8ClampedArray Uint16Array Uint32Array WeakMap WeakSet`.split(
-    /\s+/,
-  );
-
-const types = {
-  ...Object.fromEntries(TAGS.map((tag) => [`is${tag}`, (value: unknown) => tagOf(value) === tag])),
-  isAnyArrayBuffer: (value: unknown): boolean => value instanceof ArrayBuffer,
-  isArrayBufferView: (value: unknown): boolean => ArrayBuffer.isView(value),
-  isNativeError: (value: unknown): boolean => value instanceof Error,
-  isTypedArray: (value: unknown): boolean => ArrayBuffer.isView(value) && !(value instanceof DataView),
-};
-
-const { TextDecoder, TextEncoder } = text;
-
 export const util = {
   TextDecoder,
   TextEncoder,
@@ -57,7 +41,7 @@ export const util = {
     Object.setPrototypeOf(child.prototype, parent.prototype as object);
   },
   isArray: Array.isArray,
-  isDeepStrictEqual,
+  isDeepStrictEqual: (a: unknown, b: unknown): boolean => deepEqual.isDeepStrictEqual(a, b),
 };
 
 // These take milliseconds to load, and most callers want only promisify.

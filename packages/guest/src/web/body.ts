@@ -2,74 +2,57 @@ import type { BodyChunk } from "@fnq/engine";
 import { decodeWebText, encodeText, isBufferSource, joinBytes, viewBytes } from "../isolate/bytes.ts";
 import { thrownAt } from "../isolate/host.ts";
 import { isObject } from "../run/json.ts";
-import * as blobModule from "./blob.ts" with { lazy: "true" };
-import type { Blob } from "./blob.ts";
-import * as formDataModule from "./form-data.ts" with { lazy: "true" };
-import type { FormData } from "./form-data.ts";
+import * as blobs from "./blob.ts" with { lazy: "true" };
+import { Chunks } from "./chunks.ts";
+import * as forms from "./form-data.ts" with { lazy: "true" };
 import type { Headers } from "./headers.ts";
 import * as streams from "./streams.ts" with { lazy: "true" };
+import { toText } from "./webidl.ts";
 
-interface Source {
-  pull(): Promise<BodyChunk>;
-  cancel(): void;
-}
+type Stream = streams.ReadableStream<Uint8Array>;
 
-/** A body as a list that fills as it is read. Clones share the list, and each keeps its own place in it. */
-export class Chunks {
-  readonly #source: Source;
-  readonly #readers: { count: number };
-  #link: Promise<[BodyChunk, Chunks]> | undefined;
+/** A stream here is one that the author gave. */
+export type Content = string | Uint8Array<ArrayBuffer> | Chunks | Stream | null;
 
-  constructor(source: Source, readers = { count: 1 }) {
-    this.#source = source;
-    this.#readers = readers;
-  }
-
-  next(): Promise<[BodyChunk, Chunks]> {
-    return (this.#link ??= this.#source.pull().then((chunk) => [chunk, new Chunks(this.#source, this.#readers)]));
-  }
-
-  share(): this {
-    this.#readers.count++;
-    return this;
-  }
-
-  /** The source is cancelled when its last reader leaves. */
-  leave(): void {
-    if (--this.#readers.count === 0) this.#source.cancel();
-  }
-}
-
-export type Content = string | Uint8Array<ArrayBuffer> | Chunks | null;
-
-function fromIterable(source: AsyncIterable<Uint8Array | string>): Chunks {
-  const iterator = source[Symbol.asyncIterator]();
-  const pull = async (): Promise<BodyChunk> => {
-    const { done, value = "" } = await iterator.next();
-    return { bytes: typeof value === "string" ? encodeText(value) : viewBytes(value), last: Boolean(done) };
-  };
-  return new Chunks({ pull, cancel: () => void iterator.return?.() });
-}
+/** Classes are told apart by their tag, so that a plain body loads none of them. */
+const tagOf = (value: unknown): unknown => isObject(value) && Reflect.get(value, Symbol.toStringTag);
+const isStream = (value: unknown): value is Stream => tagOf(value) === "ReadableStream";
+const isUnusable = (stream: Stream): boolean => stream.locked || streams.isDisturbed(stream);
 
 /** The content of whatever was given as a body, and the type that it implies. */
 function extract(init: unknown): [Content, string?] {
   if (init === null || init === undefined || init instanceof Chunks) return [init ?? null];
   if (isBufferSource(init)) return [viewBytes(init).slice()];
-  // By tag, so that a plain body loads none of these classes.
-  switch (isObject(init) && Reflect.get(init, Symbol.toStringTag)) {
+  switch (tagOf(init)) {
     case "URLSearchParams":
       return [String(init), "application/x-www-form-urlencoded;charset=UTF-8"];
     case "FormData":
-      return extract(formDataModule.encodeForm(init as FormData));
+      return extract(forms.encodeForm(init as forms.FormData));
     case "Blob":
     case "File":
-      return [blobModule.bytesOf(init as Blob), (init as Blob).type];
+      return [blobs.bytesOf(init as blobs.Blob), (init as blobs.Blob).type];
+    case "ReadableStream":
+      if (isUnusable(init as Stream)) throw new TypeError("The body's stream is locked, or has already been read.");
+      return [init as Stream];
   }
-  if (isObject(init) && Symbol.asyncIterator in init) return [fromIterable(init as AsyncIterable<Uint8Array>)];
-  return [String(init), "text/plain;charset=UTF-8"];
+  if (isObject(init) && Symbol.asyncIterator in init) return [Chunks.from(init as AsyncIterable<Uint8Array>)];
+  return [toText(init), "text/plain;charset=UTF-8"];
+}
+
+async function readStream(stream: Stream): Promise<Uint8Array<ArrayBuffer>> {
+  const reader = stream.getReader();
+  const parts: Uint8Array[] = [];
+  for (let next = await reader.read(); !next.done; next = await reader.read()) {
+    if (!(next.value instanceof Uint8Array)) {
+      throw new TypeError("A body's stream must give Uint8Arrays. Pipe text through a TextEncoderStream.");
+    }
+    parts.push(next.value);
+  }
+  return joinBytes(parts);
 }
 
 export async function readAll(content: Content, asText = false): Promise<Uint8Array<ArrayBuffer>> {
+  if (isStream(content)) return readStream(content);
   if (!(content instanceof Chunks))
     return typeof content === "string" ? encodeText(content) : (content?.slice() ?? new Uint8Array());
   const parts: Uint8Array[] = [];
@@ -81,40 +64,65 @@ export async function readAll(content: Content, asText = false): Promise<Uint8Ar
   return joinBytes(parts);
 }
 
-/** A body's content, which `use` marks as read. */
-export let contentOf: (body: Body, use: boolean) => Content;
+async function readText(content: Content): Promise<string> {
+  if (typeof content === "string") return decodeWebText(content);
+  const first = content instanceof Chunks ? (await content.next())[0] : undefined;
+  if (first?.text !== undefined && !first.notAsText) return decodeWebText(first.text);
+  return decodeWebText(await readAll(content, true));
+}
+
+/** A body's content, which then counts as read. */
+export let takeContent: (body: Body) => Content;
 
 /** A body's content, for a clone. */
-export function shareContent(body: Body): Content {
-  const content = contentOf(body, false);
-  return content instanceof Chunks ? content.share() : content;
-}
+export let shareContent: (body: Body) => Content;
 
 /** What requests and responses share. */
 export class Body {
   readonly #headers: Headers;
   #content: Content;
-  #used = false;
-  #stream: streams.ReadableStream<Uint8Array> | undefined;
+  #taken = false;
+  /** What `body` gives: the author's own stream, or one over the content that is made when it is asked for. */
+  #stream: Stream | undefined;
 
   static {
-    contentOf = (body, use) => body.#take(use);
+    takeContent = (body) => body.#take();
+    shareContent = (body) => {
+      const content = body.#unread();
+      if (content instanceof Chunks) return content.share();
+      if (!isStream(content)) return content;
+      const [kept, shared] = content.tee();
+      body.#content = body.#stream = kept;
+      return shared;
+    };
   }
 
   constructor(init: unknown, headers: Headers) {
     const [content, type] = extract(init);
     this.#content = content;
     this.#headers = headers;
+    if (isStream(content)) this.#stream = content;
     if (type && !headers.has("content-type")) headers.set("content-type", type);
   }
 
-  #take(use: boolean): Content {
-    if (this.#used) throw new TypeError("The body has already been read.");
+  #unread(): Content {
+    if (this.bodyUsed) throw new TypeError("The body has already been read.");
+    if (this.#stream?.locked) throw new TypeError("The body's stream is locked to a reader.");
+    return this.#content;
+  }
+
+  #take(): Content {
+    const content = this.#unread();
+    if (content === null) return null;
+    if (this.#stream !== content) this.#stream?.getReader();
+    return this.#release();
+  }
+
+  /** Hands the content over. Holding on to it would keep every chunk of a long body in memory. */
+  #release(): Content {
     const content = this.#content;
-    if (use && content !== null) {
-      this.#used = true;
-      this.#content = "";
-    }
+    this.#taken = true;
+    this.#content = "";
     return content;
   }
 
@@ -122,11 +130,30 @@ export class Body {
   async #read<Value>(read: (content: Content) => Promise<Value>): Promise<Value> {
     const callSite = new Error();
     try {
-      return await read(this.#take(true));
+      return await read(this.#take());
     } catch (error) {
       const isOurs = error instanceof TypeError || error instanceof RangeError || error instanceof SyntaxError;
       throw isOurs ? thrownAt(callSite, error) : error;
     }
+  }
+
+  #makeStream(): Stream {
+    let rest: Content = null;
+    const stream = streams.byteStream({
+      pull: async () => {
+        rest ??= this.#release();
+        if (!(rest instanceof Chunks)) return { bytes: await readAll(rest), last: true };
+        let chunk: BodyChunk;
+        [chunk, rest] = await rest.next();
+        return chunk;
+      },
+      cancel: () => {
+        rest ??= this.#release();
+        if (rest instanceof Chunks) rest.leave();
+      },
+    });
+    if (this.#taken) stream.getReader();
+    return stream;
   }
 
   get headers(): Headers {
@@ -134,27 +161,11 @@ export class Body {
   }
 
   get bodyUsed(): boolean {
-    return this.#used;
+    return this.#taken || (this.#stream !== undefined && streams.isDisturbed(this.#stream));
   }
 
-  get body(): streams.ReadableStream<Uint8Array> | null {
-    if (this.#content === null) return null;
-    let rest: Content = null;
-    const pull = async (
-      controller: Pick<ReadableStreamDefaultController<Uint8Array>, "enqueue" | "close">,
-    ): Promise<void> => {
-      rest ??= this.#take(true);
-      let chunk: BodyChunk;
-      if (rest instanceof Chunks) [chunk, rest] = await rest.next();
-      else chunk = { bytes: await readAll(rest), last: true };
-      if (chunk.bytes.length > 0 || !chunk.last) controller.enqueue(chunk.bytes);
-      if (chunk.last) controller.close();
-    };
-    const cancel = (): void => {
-      rest ??= this.#take(true);
-      if (rest instanceof Chunks) rest.leave();
-    };
-    return (this.#stream ??= new streams.ReadableStream({ pull, cancel }, { highWaterMark: 0 }));
+  get body(): Stream | null {
+    return this.#content === null ? null : (this.#stream ??= this.#makeStream());
   }
 
   bytes(): Promise<Uint8Array<ArrayBuffer>> {
@@ -173,22 +184,15 @@ export class Body {
     return this.#read(async (content) => JSON.parse(await readText(content)) as unknown);
   }
 
-  blob(): Promise<Blob> {
-    return this.#read(async (content) => new blobModule.Blob([await readAll(content)], { type: this.#contentType }));
+  blob(): Promise<blobs.Blob> {
+    return this.#read(async (content) => new blobs.Blob([await readAll(content)], { type: this.#contentType }));
   }
 
-  formData(): Promise<FormData> {
-    return this.#read(async (content) => formDataModule.decodeForm(await readAll(content), this.#contentType));
+  formData(): Promise<forms.FormData> {
+    return this.#read(async (content) => forms.decodeForm(await readAll(content), this.#contentType));
   }
 
   get #contentType(): string {
     return this.#headers.get("content-type") ?? "";
   }
-}
-
-async function readText(content: Content): Promise<string> {
-  if (typeof content === "string") return content;
-  const first = content instanceof Chunks ? (await content.next())[0] : undefined;
-  if (first?.text !== undefined && !first.notAsText) return decodeWebText(first.text);
-  return decodeWebText(await readAll(content, true));
 }

@@ -1,35 +1,34 @@
-type Entry<Value> = [name: string, value: Value];
-
-/** The entries of a list. For subclasses and their neighbours; the author cannot reach it. */
-export let entriesOf: <Value>(list: EntryList<Value>) => Entry<Value>[];
+import { type Pair, PAIRS, Pairs } from "./pairs.ts";
+import { requireArguments, toText } from "./webidl.ts";
 
 interface Rules<Value> {
-  toValue(value: unknown, ...rest: unknown[]): Value;
+  toValue(value: unknown, fileName: unknown): Value;
   changed?(list: EntryList<Value>): void;
 }
 
-export const toText = (value: unknown): string => `${value as string}`.toWellFormed();
-
 /** The ordered name-value pairs that URLSearchParams and FormData both are. */
-export class EntryList<Value> {
-  readonly #entries: Entry<Value>[] = [];
+export class EntryList<Value> extends Pairs<Value> {
+  readonly #entries: Pair<Value>[] = [];
   readonly #rules: Rules<Value>;
 
-  static {
-    entriesOf = (list) => list.#entries;
-  }
-
   constructor(rules: Rules<Value>) {
+    super();
     this.#rules = rules;
   }
 
-  append(name: unknown, value: unknown, ...rest: unknown[]): void {
-    this.#entries.push([toText(name), this.#rules.toValue(value, ...rest)]);
+  [PAIRS](): Pair<Value>[] {
+    return this.#entries;
+  }
+
+  append(name: unknown, value: unknown, fileName?: unknown): void {
+    requireArguments("append", arguments.length, 2);
+    this.#entries.push([toText(name), this.#rules.toValue(value, fileName)]);
     this.#rules.changed?.(this);
   }
 
-  set(name: unknown, value: unknown, ...rest: unknown[]): void {
-    const entry: Entry<Value> = [toText(name), this.#rules.toValue(value, ...rest)];
+  set(name: unknown, value: unknown, fileName?: unknown): void {
+    requireArguments("set", arguments.length, 2);
+    const entry: Pair<Value> = [toText(name), this.#rules.toValue(value, fileName)];
     const first = this.#entries.findIndex(([key]) => key === entry[0]);
     this.#entries[first === -1 ? this.#entries.length : first] = entry;
     this.#keep((other) => other === entry || other[0] !== entry[0]);
@@ -52,45 +51,15 @@ export class EntryList<Value> {
     return this.#entries.filter(this.#matcher(name)).map(([, value]) => value);
   }
 
-  forEach(visit: (value: Value, name: string, list: this) => void, receiver?: unknown): void {
-    for (const [name, value] of this.#entries) visit.call(receiver, value, name, this);
-  }
-
-  *entries(): Generator<Entry<Value>> {
-    for (const [name, value] of this.#entries) yield [name, value];
-  }
-
-  *keys(): Generator<string> {
-    for (const [name] of this.#entries) yield name;
-  }
-
-  *values(): Generator<Value> {
-    for (const [, value] of this.#entries) yield value;
-  }
-
-  [Symbol.iterator](): Generator<Entry<Value>> {
-    return this.entries();
-  }
-
-  #matcher(name: unknown, value?: unknown): (entry: Entry<Value>) => boolean {
+  #matcher(name: unknown, value?: unknown): (entry: Pair<Value>) => boolean {
     const [wantedName, wantedValue] = [toText(name), value === undefined ? undefined : toText(value)];
     return (entry) => entry[0] === wantedName && (wantedValue === undefined || entry[1] === wantedValue);
   }
 
-  #keep(wanted: (entry: Entry<Value>) => boolean): void {
+  #keep(wanted: (entry: Pair<Value>) => boolean): void {
     let kept = 0;
     for (const entry of this.#entries) if (wanted(entry)) this.#entries[kept++] = entry;
     this.#entries.length = kept;
     this.#rules.changed?.(this);
   }
-}
-
-/** The pairs in what URLSearchParams and Headers are constructed from: an iterable of pairs, or a record. */
-export function pairsIn(init: object): [unknown, unknown][] {
-  if (!(Symbol.iterator in init)) return Object.entries(init);
-  return Array.from(init as Iterable<Iterable<unknown>>, (pair) => {
-    const items = typeof pair === "string" ? [] : [...pair];
-    if (items.length !== 2) throw new TypeError("Each entry must be a [name, value] pair.");
-    return items as [unknown, unknown];
-  });
 }

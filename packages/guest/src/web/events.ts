@@ -1,107 +1,75 @@
-import { invokeCallback, thrownAt } from "../isolate/host.ts";
-import { DOMException } from "./dom-exception.ts";
-import { setTimeout } from "./timers.ts";
+// The `event-target-shim` package, with the few points on which it departs from the standard put right.
+import * as shim from "event-target-shim";
+import { current } from "../isolate/host.ts";
+import { defineInterface, requireArguments, toOptions, toString } from "./webidl.ts";
 
-type Listener = ((event: Event) => unknown) | { handleEvent(event: Event): unknown };
+type Listener = (event: shim.Event) => unknown;
 
-export class Event {
-  readonly type: string;
-  readonly cancelable: boolean;
-  target: EventTarget | null = null;
-  defaultPrevented = false;
+interface EventInit {
+  bubbles?: boolean;
+  cancelable?: boolean;
+  composed?: boolean;
+  detail?: unknown;
+}
 
-  constructor(type: string, options?: { cancelable?: boolean }) {
-    this.type = String(type);
-    this.cancelable = Boolean(options?.cancelable);
+// As in Node, an error that a listener throws is not the dispatcher's to catch, and ends the run.
+shim.setErrorHandler((error) => current().run.threw(error));
+shim.setWarningHandler(() => {});
+
+/** The package forgets an event's target when its listeners return, but an asynchronous one may look later. */
+const targets = new WeakMap<object, EventTarget>();
+
+export class Event extends shim.Event {
+  static {
+    defineInterface(this, { show: ["type", "defaultPrevented", "cancelable", "timeStamp"] });
   }
 
-  preventDefault(): void {
-    this.defaultPrevented = this.cancelable;
+  constructor(type: unknown, init: EventInit | undefined = undefined) {
+    requireArguments("Event", arguments.length, 1);
+    super(toString(type), toOptions(init));
+  }
+
+  override get target(): EventTarget | null {
+    return targets.get(this) ?? null;
   }
 }
 
-export class EventTarget {
-  readonly #listeners = new Map<string, Map<Listener, { once: boolean }>>();
-
-  addEventListener(type: string, listener: Listener | null, options?: { once?: boolean; signal?: AbortSignal }): void {
-    if (!listener || options?.signal?.aborted) return;
-    const listeners = this.#listeners.get(type) ?? new Map<Listener, { once: boolean }>();
-    this.#listeners.set(type, listeners.set(listener, listeners.get(listener) ?? { once: Boolean(options?.once) }));
-    options?.signal?.addEventListener("abort", () => this.removeEventListener(type, listener));
-  }
-
-  removeEventListener(type: string, listener: Listener): void {
-    this.#listeners.get(type)?.delete(listener);
-  }
-
-  dispatchEvent(event: Event): boolean {
-    event.target = this;
-    const listeners = this.#listeners.get(event.type);
-    for (const [listener, { once }] of Array.from(listeners ?? [])) {
-      if (!listeners?.has(listener)) continue;
-      if (once) listeners.delete(listener);
-      invokeCallback(() => (typeof listener === "function" ? listener.call(this, event) : listener.handleEvent(event)));
-    }
-    return !event.defaultPrevented;
-  }
-}
-
-let abortSignal: (signal: AbortSignal, reason: unknown) => void;
-
-export class AbortSignal extends EventTarget {
-  onabort: ((event: Event) => unknown) | null = null;
-  #abort: { reason: unknown } | undefined;
+export class CustomEvent extends Event {
+  readonly #detail: unknown;
 
   static {
-    abortSignal = (signal, reason = new DOMException("This operation was aborted", "AbortError")) => {
-      if (signal.#abort) return;
-      signal.#abort = { reason };
-      if (signal.onabort) signal.addEventListener("abort", signal.onabort);
-      signal.dispatchEvent(new Event("abort"));
-    };
+    defineInterface(this, { show: ["type", "detail", "defaultPrevented", "cancelable", "timeStamp"] });
   }
 
-  static abort(reason?: unknown): AbortSignal {
-    const signal = new AbortSignal();
-    abortSignal(signal, reason);
-    return signal;
+  constructor(...args: [type: unknown, init?: EventInit]) {
+    super(...args);
+    this.#detail = args[1]?.detail ?? null;
   }
 
-  static timeout(delayMs: number): AbortSignal {
-    const signal = new AbortSignal();
-    const callSite = new Error();
-    const timedOut = (): Error =>
-      thrownAt(callSite, new DOMException("The operation was aborted due to timeout", "TimeoutError"));
-    setTimeout(() => abortSignal(signal, timedOut()), delayMs);
-    return signal;
-  }
-
-  static any(sources: Iterable<AbortSignal>): AbortSignal {
-    const signal = new AbortSignal();
-    for (const source of sources) {
-      if (source.aborted) return AbortSignal.abort(source.reason);
-      source.addEventListener("abort", () => abortSignal(signal, source.reason));
-    }
-    return signal;
-  }
-
-  get aborted(): boolean {
-    return this.#abort !== undefined;
-  }
-
-  get reason(): unknown {
-    return this.#abort?.reason;
-  }
-
-  throwIfAborted(): void {
-    if (this.#abort) throw this.#abort.reason;
+  get detail(): unknown {
+    return this.#detail;
   }
 }
 
-export class AbortController {
-  readonly signal = new AbortSignal();
+export class EventTarget extends shim.EventTarget {
+  static {
+    defineInterface(this);
+  }
 
-  abort(reason?: unknown): void {
-    abortSignal(this.signal, reason);
+  override addEventListener(
+    type: string,
+    listener: Listener,
+    options?: boolean | { signal?: unknown; once?: boolean },
+  ): void {
+    if (typeof options === "object" && options?.signal === null) throw new TypeError("signal must be an AbortSignal.");
+    super.addEventListener(type, listener, options);
+  }
+
+  override dispatchEvent(event: Event): boolean {
+    if (!(event instanceof Event)) throw new TypeError("dispatchEvent takes an Event.");
+    if (event.eventPhase === Event.NONE) targets.set(event, this);
+    return super.dispatchEvent(event);
   }
 }
+
+export const { getEventAttributeValue, setEventAttributeValue } = shim;

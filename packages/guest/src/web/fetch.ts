@@ -1,15 +1,25 @@
 // The worker makes the request, under the egress policy. The body is pulled from it a chunk at a time.
 import type { BodyChunk, FetchHead, FetchRequest } from "@fnq/engine";
 import { requestHost } from "../isolate/host.ts";
-import { Chunks, contentOf, readAll } from "./body.ts";
-import type { AbortSignal } from "./events.ts";
+import type { AbortSignal } from "./abort.ts";
+import { readAll, takeContent } from "./body.ts";
+import { Chunks } from "./chunks.ts";
 import { Request, type RequestInit, signalOf, UnparsedUrl } from "./request.ts";
-import { receivedResponse, Response } from "./response.ts";
+import { receivedResponse, Response, WITHOUT_BODY } from "./response.ts";
 
 export { Request, Response };
 
-const WITHOUT_BODY = [101, 204, 205, 304];
+const FAILED = "fetch failed: ";
 let lastId = 0;
+
+/** As in Node, the reason for a failure is also its `cause`, which does not cross from the worker. */
+function addCause(error: Error & { code?: string }): never {
+  if (error.message.startsWith(FAILED)) {
+    const value = Object.assign(new Error(error.message.slice(FAILED.length)), error.code && { code: error.code });
+    Object.defineProperty(error, "cause", { __proto__: null, value, writable: true, configurable: true } as object);
+  }
+  throw error;
+}
 
 function unlessAborted<Value>(
   signal: AbortSignal | undefined,
@@ -37,13 +47,22 @@ export async function fetch(input: unknown, init?: RequestInit): Promise<Respons
   signal?.throwIfAborted();
 
   // Only a streamed body is waited for, so a request that nobody awaits has left when its run returns.
-  const content = contentOf(request, true);
-  const body = content instanceof Chunks ? await readAll(content) : (content ?? undefined);
+  const content = takeContent(request);
+  const body =
+    content === null
+      ? undefined
+      : typeof content === "string" || content instanceof Uint8Array
+        ? content
+        : await readAll(content);
   const message: FetchRequest = { url, method, headers: [...request.headers], body, redirect };
 
   const id = ++lastId;
   const cancel = (): void => void requestHost("fetch.cancel", id);
-  const head = await unlessAborted(signal, () => requestHost<FetchHead>("fetch.start", id, message), cancel);
+  const head = await unlessAborted(
+    signal,
+    () => requestHost<FetchHead>("fetch.start", id, message).catch(addCause),
+    cancel,
+  );
 
   let { first } = head;
   const read = async (): Promise<BodyChunk> => {

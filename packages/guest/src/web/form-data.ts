@@ -1,20 +1,36 @@
+import { isBufferSource } from "../isolate/bytes.ts";
 import { callHost, requestHost } from "../isolate/host.ts";
 import { Blob, File } from "./blob.ts";
-import { entriesOf, EntryList, toText } from "./entry-list.ts";
+import { EntryList } from "./entry-list.ts";
+import { PAIRS, showPairs } from "./pairs.ts";
+import { defineInterface, toText } from "./webidl.ts";
 
-function toValue(value: unknown, fileName?: unknown): string | File {
-  if (!(value instanceof Blob)) return toText(value);
+const NEEDS_BLOB = "A form takes a file or bytes only as a Blob: form.append(name, new Blob([bytes]), fileName).";
+
+/** The standard turns bytes into text like any other value. That loses them, except for a Buffer that holds UTF-8. */
+function toField(value: unknown): string {
+  const text = toText(value);
+  if (isBufferSource(value) && (!("_isBuffer" in value) || text.includes("\uFFFD"))) throw new TypeError(NEEDS_BLOB);
+  return text;
+}
+
+function toValue(value: unknown, fileName: unknown): string | File {
+  if (!(value instanceof Blob)) {
+    if (fileName !== undefined) throw new TypeError(NEEDS_BLOB);
+    return toField(value);
+  }
   if (value instanceof File && fileName === undefined) return value;
-  return new File([value], fileName ?? "blob", { type: value.type });
+  return new File([value], fileName ?? "blob", value);
 }
 
 export class FormData extends EntryList<string | File> {
-  constructor() {
-    super({ toValue });
+  static {
+    defineInterface(this, { show: showPairs });
   }
 
-  get [Symbol.toStringTag](): string {
-    return "FormData";
+  constructor(form?: unknown) {
+    if (form !== undefined) throw new TypeError("FormData takes no argument. Add each field with append.");
+    super({ toValue });
   }
 }
 
@@ -22,9 +38,10 @@ export class FormData extends EntryList<string | File> {
 export function encodeForm(form: FormData): Blob {
   const boundary = `form-${callHost<string>("crypto.randomUUID")}`;
   const quote = (text: string): string => `"${text.replace(/["\r\n]/g, encodeURIComponent)}"`;
-  const parts = entriesOf(form).flatMap(([name, value]) => {
-    const head = `--${boundary}\r\nContent-Disposition: form-data; name=${quote(name)}`;
-    if (typeof value === "string") return [`${head}\r\n\r\n${value.replace(/\r\n?|\n/g, "\r\n")}\r\n`];
+  const withCrlf = (text: string): string => text.replace(/\r\n?|\n/g, "\r\n");
+  const parts = form[PAIRS]().flatMap(([name, value]) => {
+    const head = `--${boundary}\r\nContent-Disposition: form-data; name=${quote(withCrlf(name))}`;
+    if (typeof value === "string") return [`${head}\r\n\r\n${withCrlf(value)}\r\n`];
     return [
       `${head}; filename=${quote(value.name)}\r\nContent-Type: ${value.type || "application/octet-stream"}\r\n\r\n`,
       value,

@@ -9,6 +9,8 @@ interface Timer {
   repeats: boolean;
   callback: Callback;
   args: unknown[];
+  /** False after `unref`. */
+  isWanted: boolean;
 }
 
 const live = new Map<number, Timer>();
@@ -49,6 +51,8 @@ function takeDue(): number | undefined {
   return undefined;
 }
 
+current().hasTimers = () => live.values().some((timer) => timer.isWanted);
+
 // One timer for each waking, so that the promises it settles run before the next.
 current().onWake = () => {
   const id = takeDue() ?? 0;
@@ -66,22 +70,30 @@ function checked(callback: unknown): Callback {
   return callback as Callback;
 }
 
-/** As in Node, it is an object that also serves as its id. No timer keeps a run alive, so `unref` has nothing to do. */
+/** As in Node, it is an object that also serves as its id. No timer keeps a run alive; `unref` only spares the warning about one that was dropped. */
 class Timeout {
   readonly #timer: Timer;
   #id = ++lastId;
 
   constructor(callback: unknown, delay: unknown, repeats: boolean, args: unknown[]) {
-    const delayMs = Math.min(Math.max(Math.ceil(Number(delay)) || 0, repeats ? 1 : 0), 2 ** 31 - 1);
-    this.#timer = { delayMs, repeats, callback: checked(callback), args };
+    const asked = Math.ceil(Number(delay));
+    // As in Node and in browsers, a delay that does not fit 32 bits counts as none.
+    const delayMs = asked >= 1 && asked < 2 ** 31 ? asked : Number(repeats);
+    this.#timer = { delayMs, repeats, callback: checked(callback), args, isWanted: true };
     enqueue(this.#id, this.#timer);
   }
 
+  hasRef(): boolean {
+    return this.#timer.isWanted;
+  }
+
   ref(): this {
+    this.#timer.isWanted = true;
     return this;
   }
 
   unref(): this {
+    this.#timer.isWanted = false;
     return this;
   }
 

@@ -1,7 +1,8 @@
 // The host parses; these classes only hold the parts.
 import { callHost } from "../isolate/host.ts";
-import { isObject } from "../run/json.ts";
-import { entriesOf, EntryList, pairsIn, toText } from "./entry-list.ts";
+import { EntryList } from "./entry-list.ts";
+import { PAIRS, showPairs } from "./pairs.ts";
+import { defineInterface, isReference, requireArguments, toPairs, toText } from "./webidl.ts";
 
 const SETTABLE = [
   "href",
@@ -22,7 +23,7 @@ const owners = new WeakMap<object, () => void>();
 const changed = (params: object): void => owners.get(params)?.();
 
 function fill(params: URLSearchParams, query: string): void {
-  const entries = entriesOf(params);
+  const entries = params[PAIRS]();
   entries.length = 0;
   if (query) for (const entry of callHost<[string, string][]>("web.parseQuery", query)) entries.push(entry);
 }
@@ -34,34 +35,44 @@ const formEncode = (text: string): string =>
     .replaceAll("%20", "+");
 
 export class URLSearchParams extends EntryList<string> {
+  static {
+    defineInterface(this, { show: showPairs });
+  }
+
   constructor(init: unknown = "") {
     super({ toValue: toText, changed });
-    if (isObject(init)) for (const [name, value] of pairsIn(init)) this.append(name, value);
+    if (isReference(init)) for (const [name, value] of toPairs(init, toText)) this.append(name, value);
     else fill(this, toText(init ?? ""));
   }
 
   get size(): number {
-    return entriesOf(this).length;
+    return this[PAIRS]().length;
   }
 
   sort(): void {
-    entriesOf(this).sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
+    this[PAIRS]().sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
     changed(this);
   }
 
   override toString(): string {
-    return entriesOf(this)
+    return this[PAIRS]()
       .map(([name, value]) => `${formEncode(name)}=${formEncode(value)}`)
       .join("&");
-  }
-
-  get [Symbol.toStringTag](): string {
-    return "URLSearchParams";
   }
 }
 
 const parseUrl = (input: unknown, base?: unknown): Parts | null =>
   callHost("web.parseUrl", toText(input), base === undefined ? undefined : toText(base));
+
+/** Deep equality sees only own properties. Without this one, it would take any two URLs to be equal. */
+const HREF = Symbol("href");
+export const OWN_HREF = {
+  __proto__: null,
+  enumerable: true,
+  get(this: URL): string {
+    return this.href;
+  },
+};
 
 export class URL {
   declare href: string;
@@ -71,6 +82,7 @@ export class URL {
   #stale = false;
 
   static {
+    defineInterface(this, { show: (url) => ({ ...url.#current(), searchParams: url.searchParams }) });
     for (const part of [...SETTABLE, "origin"] as const) {
       Object.defineProperty(this.prototype, part, {
         configurable: true,
@@ -98,9 +110,11 @@ export class URL {
   }
 
   constructor(input: unknown, base?: unknown) {
+    requireArguments("URL", arguments.length, 1);
     const parts = parseUrl(input, base);
     if (!parts) throw Object.assign(new TypeError("Invalid URL"), { code: "ERR_INVALID_URL", input });
     this.#parts = parts;
+    Object.defineProperty(this, HREF, OWN_HREF);
   }
 
   #current(): Parts {
@@ -123,9 +137,5 @@ export class URL {
 
   toJSON(): string {
     return this.href;
-  }
-
-  get [Symbol.toStringTag](): string {
-    return "URL";
   }
 }

@@ -6,6 +6,7 @@ import url from "node:url";
 import { promisify } from "node:util";
 import zlib from "node:zlib";
 import { isOverlongHost, QUICK_FUNCTIONS, SLOW_FUNCTIONS, SUBTLE_FUNCTIONS } from "@fnq/engine";
+import { measured } from "./handles.ts";
 
 export type HostFunction = (...args: never[]) => unknown;
 
@@ -21,13 +22,18 @@ const MODULES = {
   zlib,
 };
 
+const TAKES_KEY_MATERIAL = /^(create|importKey|unwrapKey)/;
+
 function functionsOf(
   prefix: string,
   owner: object,
   names: string[],
   adapt = (found: HostFunction) => found,
 ): [string, HostFunction][] {
-  return names.map((name) => [`${prefix}.${name}`, adapt(Reflect.get(owner, name) as HostFunction).bind(owner)]);
+  return names.map((name) => {
+    const bound = adapt(Reflect.get(owner, name) as HostFunction).bind(owner);
+    return [`${prefix}.${name}`, TAKES_KEY_MATERIAL.test(name) ? measured(bound) : bound];
+  });
 }
 
 function fromModules(
@@ -50,18 +56,25 @@ export const slowFunctions: ReadonlyMap<string, HostFunction> = new Map([
   ...functionsOf("subtle", crypto.subtle, SUBTLE_FUNCTIONS),
 ]);
 
-/** The argument in which a function is told how many bytes to make. */
-const SIZE_ARGUMENT: Record<string, number> = { "random.randomBytes": 0, "crypto.pbkdf2": 3, "crypto.scrypt": 2 };
+/** The argument in which a function is told how much to make. */
+const SIZE_ARGUMENT: Record<string, number> = {
+  "random.randomBytes": 0,
+  "crypto.pbkdf2": 3,
+  "crypto.scrypt": 2,
+  "subtle.deriveBits": 2,
+};
 
 /** Keeps a call from making more in the runner than the isolate could have held. */
 export function withinMemory(operation: string, args: unknown[], limitBytes: number): unknown[] {
   const sizes = args.flatMap((argument, index) => {
-    const { outputLength, maxmem } = Object(argument) as Record<string, unknown>;
-    return index === SIZE_ARGUMENT[operation] ? [argument] : [outputLength, maxmem];
+    if (index === SIZE_ARGUMENT[operation]) return [Number(argument) / (operation === "subtle.deriveBits" ? 8 : 1)];
+    // The `length` of a key that is to be made is in bits.
+    const { outputLength, maxmem, length } = Object(argument) as Record<string, unknown>;
+    return [outputLength, maxmem, Number(length) / 8];
   });
   if (sizes.some((size) => Number(size) > limitBytes)) {
     throw new RangeError(
-      `${operation.replace(/^\w+\./, "")} was asked for more than the function's memory (ISOLATE_MEMORY_MB).`,
+      `${operation.replace(/^\w+\./, "")} was asked for more than the function's memory (limits.memoryMb, or else ISOLATE_MEMORY_MB).`,
     );
   }
   if (!operation.startsWith("zlib.") || !slowFunctions.has(operation)) return args;

@@ -1,5 +1,6 @@
 // The host's halves of the guest's own classes. They take and give plain data, with no handles.
 import { readFileSync } from "node:fs";
+import { format, type URLFormatOptions } from "node:url";
 import zlib from "node:zlib";
 import { distFile } from "@fnq/assets";
 import { hasOverlongHost, isOverlongHost, parseUrl } from "@fnq/engine";
@@ -53,6 +54,10 @@ export const plainCalls: ReadonlyMap<string, HostFunction> = new Map(
     "web.parseUrl"(input: string, base: string | undefined) {
       const url = parseUrl(input, base);
       return url && urlParts(url);
+    },
+    "web.formatUrl"(href: string, options: URLFormatOptions | undefined) {
+      const url = parseUrl(text(href));
+      return url && format(url, options);
     },
     "web.changeUrl"(href: string, part: string, value: string) {
       if (part === "href" ? hasOverlongHost(value) : part.startsWith("host") && isOverlongHost(value))
