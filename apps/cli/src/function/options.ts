@@ -12,6 +12,9 @@ export interface FunctionOptions {
   packages?: string[];
   context?: string;
   apis?: string;
+  limits?: string;
+  metadata?: string;
+  tenant?: string;
   url?: string;
   apiKey?: string;
   json?: boolean;
@@ -35,11 +38,16 @@ export function addFunctionOptions(command: Command): Command {
     .option("--blocks <json|file>", "upstream outputs, by block name")
     .option("--env-file <file>", "variables, as a .env file; they are masked in logs")
     .addOption(new Option("--profile <name>", "the code's dialect; workflow by default").choices(PROFILES))
-    .addOption(new Option("--language <name>", "by default python for .py, else javascript").choices(LANGUAGES))
+    .addOption(
+      new Option("--language <name>", "by default from the file: .py, .ts, or else javascript").choices(LANGUAGES),
+    )
     .option("--timeout-ms <ms>", "the longest that the function may take", milliseconds)
     .option("--packages <specs>", "pip or npm packages to install, separated by commas", packageList)
     .option("--context <json|file>", "agent profile: the function's second argument")
     .option("--apis <json|file>", "agent profile: what apis.execute may call")
+    .option("--limits <json|file>", "the plan: memoryMb, cpuMs, calls, concurrency, egress")
+    .option("--metadata <json|file>", "strings kept with the run")
+    .option("--tenant <name>", "whose run it is")
     .option("--url <url>", "use the fnq server at this address")
     .addOption(new Option("--api-key <key>", "the key for --url").env("FNQ_API_KEY"))
     .option("--json", "print the whole answer, as the API gives it");

@@ -3,12 +3,13 @@ import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { parseEnv } from "node:util";
 import type { RunRequest } from "@fnq/client";
+import { parseExactly } from "@fnq/client/exact-json";
+import type { Language } from "@fnq/protocol";
 import { UsageError } from "../usage.ts";
-import { parseExactly } from "./exact-json.ts";
 import type { FunctionOptions } from "./options.ts";
 
-const STDIN = "-";
-const WHY_UNREADABLE: Record<string, string> = {
+export const STDIN = "-";
+export const WHY_UNREADABLE: Record<string, string> = {
   ENOENT: "there is no such file. Check the path",
   EISDIR: "it is a folder. Name a file",
   EACCES: "permission is denied. Check the file's mode",
@@ -50,15 +51,20 @@ async function readVariables(file?: string): Promise<Record<string, string> | un
   return parseEnv(text.replaceAll(/\r\n?/g, "\n")) as Record<string, string>;
 }
 
+function languageOf(path: string): Language {
+  if (/\.py$/i.test(path)) return "python";
+  return /\.[cm]?ts$/i.test(path) ? "typescript" : "javascript";
+}
+
 export async function readRequest(file: string | undefined, options: FunctionOptions): Promise<RunRequest> {
-  const { profile, timeoutMs, packages, params, blocks, context, apis, envFile } = options;
+  const { profile, timeoutMs, packages, params, blocks, context, apis, limits, metadata, tenant, envFile } = options;
   if (file === undefined && process.stdin.isTTY) throw new UsageError("Name the function's file, or pipe its code in.");
   const path = file ?? STDIN;
-  if ([path, params, blocks, context, apis, envFile].filter((given) => given === STDIN).length > 1) {
+  if ([path, params, blocks, context, apis, limits, metadata, envFile].filter((given) => given === STDIN).length > 1) {
     throw new UsageError("Standard input can be read only once. Name a file for the code or for the option.");
   }
   return {
-    language: options.language ?? (/\.py$/i.test(path) ? "python" : "javascript"),
+    language: options.language ?? languageOf(path),
     profile,
     timeoutMs,
     packages,
@@ -66,6 +72,9 @@ export async function readRequest(file: string | undefined, options: FunctionOpt
     blocks: await readObject("--blocks", blocks),
     context: await readObject("--context", context),
     apis: await readObject("--apis", apis),
+    limits: await readObject("--limits", limits),
+    metadata: await readObject("--metadata", metadata),
+    tenant,
     env: await readVariables(envFile),
     code: await readText(path, displayName(path)),
   };

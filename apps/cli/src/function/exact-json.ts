@@ -1,1 +1,0 @@
-export { parseExactly } from "@fnq/client/exact-json";

@@ -1,1 +1,0 @@
-export { chooseBackend as placeFor } from "./choose-backend.ts";
