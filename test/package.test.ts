@@ -58,6 +58,7 @@ describe.each(INSTALLS)("installed from $from", ({ cwd }) => {
     const run = (stdin: string, ...args: string[]) => cli(["run", ...args], { stdin, cwd, command });
     expect(await run("console.log('hi'); return 1 + 1")).toEqual({ status: 0, stdout: "2\n", stderr: "hi\n" });
     expect(await run("return 2 ** 3", "--language", "python")).toEqual({ status: 0, stdout: "8\n", stderr: "" });
+    expect(await run("return 3 as number", "--language", "typescript")).toMatchObject({ stdout: "3\n" });
     expect(await run("", "--env-file", "absent")).toMatchObject({
       status: 2,
       stderr: expect.stringMatching(/^fnq: .*absent/),
@@ -69,6 +70,9 @@ describe.each(INSTALLS)("installed from $from", ({ cwd }) => {
     const api = new Http(dev.url);
     // Long enough to be compiled in a thread, whose entry is a file of its own.
     expect(await api.run({ code: `return 3 // ${"x".repeat(20_000)}` })).toMatchObject({ result: 3 });
+    // Python's parser is WebAssembly, which stays outside the bundle.
+    const checked = await api.call("POST", "/v1/check", { language: "python", code: "if x" });
+    expect(checked.body).toMatchObject({ ok: false });
     for (const path of ["/", "/openapi.json", "/metrics"]) expect((await api.call("GET", path)).status).toBe(200);
 
     const program = `

@@ -1,8 +1,9 @@
 import { AUTHOR_FILE, type EngineResult } from "@fnq/engine";
-import type { RunError } from "@fnq/protocol";
+import type { ErrorCause, RunError } from "@fnq/protocol";
 import { type Compilation, type Program, stopsRun } from "./compilation.ts";
 import { withAgentAdvice } from "./javascript/agent-rules.ts";
 import { Lines, withoutByteOrderMark } from "./lines.ts";
+import { withProcessAdvice } from "./mistakes/process-env.ts";
 import { originalOffset } from "./rewrite.ts";
 
 const V8_LINE_BREAKS = /\r\n?|[\n\u2028\u2029]/g;
@@ -20,6 +21,15 @@ export function diagnosticError(code: string, { diagnostics }: Compilation): Run
   return { ...found, name: found.code === "syntax_error" ? "SyntaxError" : undefined, lineText };
 }
 
+/** A copy of an error in which its message, and that of each of its causes, has been restated. */
+export function withMessages<Failure extends ErrorCause>(
+  error: Failure,
+  restate: (message: string) => string,
+): Failure {
+  const { message, cause } = error;
+  return { ...error, message: restate(message), ...(cause && { cause: withMessages(cause, restate) }) };
+}
+
 /** Restates an engine's error in the terms of the author's code, with the author's frames only. */
 export function locateError(
   { code, profile }: { code: string; profile: string },
@@ -32,7 +42,7 @@ export function locateError(
   const lines = new Lines(typed);
   const programLines = new Lines(program.source, V8_LINE_BREAKS);
   const positionOf = (at: number): { line: number; column: number } =>
-    lines.position(Math.min(Math.max(at, 0), typed.length));
+    lines.position(Math.min(Math.max(originalOffset(program.erasure, at), 0), typed.length));
 
   // A message may quote another error's stack.
   const frames = stack
@@ -52,11 +62,12 @@ export function locateError(
       return { position, text: `    at ${name && !name.includes("_fnq") ? `${name} (${where})` : async + where}` };
     });
 
-  const message = profile === "agent" ? withAgentAdvice(asTyped(error.message), code) : asTyped(error.message);
+  const message =
+    profile === "agent" ? withAgentAdvice(asTyped(error.message), code) : withProcessAdvice(asTyped(error.message));
   const position = frames[0]?.position ?? (offset === undefined ? undefined : positionOf(offset));
   const heading = error.name ? `${error.name}: ${message}` : message;
   return {
-    ...error,
+    ...withMessages(error, asTyped),
     message,
     ...(position && { ...position, lineText: lines.text(position.line) }),
     ...(frames.length > 0 && { stack: [heading, ...frames.map(({ text }) => text)].join("\n") }),

@@ -1,9 +1,7 @@
 import type { Binding } from "@fnq/engine";
-import type { Program, Segment } from "./compilation.ts";
+import type { Program, Segment, Span } from "./compilation.ts";
 
-interface Edit {
-  start: number;
-  end: number;
+interface Edit extends Span {
   text: string;
 }
 
@@ -40,9 +38,14 @@ export class Rewrite {
   }
 
   /** Replaces a range. Its line breaks are kept, so that every line keeps its number. */
-  replace({ start, end }: { start: number; end: number }, text: string): void {
+  replace({ start, end }: Span, text: string): void {
     const breaks = this.#code.slice(start, end).match(LINE_BREAKS)?.length ?? 0;
-    this.#edits.push({ start, end, text: text + "\n".repeat(breaks) });
+    this.splice({ start, end }, text + "\n".repeat(breaks));
+  }
+
+  /** Replaces a range together with its line breaks. */
+  splice({ start, end }: Span, text: string): void {
+    this.#edits.push({ start, end, text });
   }
 
   insert(at: number, text: string): void {
@@ -70,9 +73,9 @@ export class Rewrite {
   }
 }
 
-/** The offset in the author's code of an offset in the program. All of an edit maps to its start. */
-export function originalOffset(segments: Segment[], offset: number): number {
-  const segment = segments.findLast(({ start }) => start <= offset);
+/** Where an offset in an edited text was before the edits. All of an edit maps to its start. */
+export function originalOffset(segments: Segment[] | undefined, offset: number): number {
+  const segment = segments?.findLast(({ start }) => start <= offset);
   if (!segment) return offset;
   return offset < segment.end ? segment.originalStart : segment.originalEnd + offset - segment.end;
 }

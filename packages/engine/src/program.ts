@@ -6,8 +6,8 @@ export type Path = [root: "blocks" | "params" | "env", ...keys: string[]];
 
 /** One slot of the array that compiled code reads its references from. */
 export type Binding =
-  /** The value itself. */
-  | { value: Path }
+  /** The value itself. `inString` says that the code only joins it to text, so a long integer can keep its digits. */
+  | { value: Path; inString?: boolean }
   /** A string: the parts joined, each path as its text. */
   | { text: (string | Path)[] }
   /** Nothing: touching the slot throws this. */

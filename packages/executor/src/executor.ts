@@ -12,6 +12,11 @@ import { Sandboxes } from "./sandboxes.ts";
 
 export type ExecutorObserver = IsolateObserver & EgressObserver & SandboxObserver;
 
+interface EngineAnswer {
+  result: EngineResult | Declined;
+  engine?: EngineName;
+}
+
 /** Starting a compiler thread is our cost, so a short timeout is not spent on it. */
 const MIN_COMPILE_MS = 3000;
 
@@ -71,18 +76,25 @@ export class Executor {
     await Promise.all([this.#isolates.close(), this.#sandboxes.close(), this.#compiler.close(), this.#egress.close()]);
   }
 
-  async #inEngine(run: LoadedRun, host: HostedRun): Promise<{ result: EngineResult | Declined; engine?: EngineName }> {
-    const { tenant, spec, inputs, credentials, startBy } = run;
+  async #inEngine(run: LoadedRun, host: HostedRun): Promise<EngineAnswer> {
     const compilation = await this.#compile(run, host.stop);
     if ("code" in compilation) return { result: ended(compilation) };
+    const { result, engine } = await this.#start(run, compilation, host);
+    if ("declined" in result || compilation.warnings.length === 0) return { result, engine };
+    return { result: { ...result, warnings: [...compilation.warnings, ...(result.warnings ?? [])] }, engine };
+  }
 
+  async #start(run: LoadedRun, compilation: Compilation, host: HostedRun): Promise<EngineAnswer> {
+    const { tenant, spec, inputs, credentials, startBy } = run;
     const engine = compilation.engine === "isolate" ? "isolate" : this.#sandboxes.provider;
     const { program } = compilation;
     const rejection = diagnosticError(spec.code, compilation);
     if (rejection) return { result: ended(rejection), engine };
     if (!program) throw new Error("The compiler gave neither a program nor a reason.");
 
-    const { profile, timeoutMs, language, packages, limits } = spec;
+    const { profile, timeoutMs, packages, limits } = spec;
+    // The compiler has turned TypeScript into JavaScript.
+    const language = spec.language === "python" ? "python" : "javascript";
     const env = profile === "agent" ? "{}" : JSON.stringify(credentials.env);
     const compiled = {
       tenant,
@@ -107,11 +119,11 @@ export class Executor {
     return { result: result.error ? { ...result, error: locate(spec, program, result.error) } : result, engine };
   }
 
-  async #compile({ spec, credentials }: LoadedRun, stop: Stop): Promise<Compilation | RunError> {
+  async #compile({ tenant, spec, credentials }: LoadedRun, stop: Stop): Promise<Compilation | RunError> {
     const { timeoutMs } = spec;
     let signal: AbortSignal | undefined;
     try {
-      return await this.#compiler.compile(sourceOf(spec, credentials), () => {
+      return await this.#compiler.compile(sourceOf(spec, credentials), tenant, () => {
         return (signal = AbortSignal.any([stop.signal, AbortSignal.timeout(Math.max(timeoutMs, MIN_COMPILE_MS))]));
       });
     } catch (error) {

@@ -6,12 +6,15 @@ export const DIAGNOSTIC_CODES = [
   "import_not_allowed",
   "blocked_name",
   "builtin_write",
+  "unknown_api",
 ] as const;
 
 /** The answer of the save-time check. */
 export interface CheckResult {
   ok: boolean;
   engine: "isolate" | "sandbox";
+  /** For code that needs a sandbox: whether some connected worker has one. Absent when no worker is connected. */
+  sandbox?: boolean;
   diagnostics: { code: (typeof DIAGNOSTIC_CODES)[number]; message: string; line: number; column: number }[];
   /** Absent when there are none. They leave `ok` true. */
   warnings?: Warning[];

@@ -1,7 +1,7 @@
 export const PROFILES = ["workflow", "tool", "agent"] as const;
 export type Profile = (typeof PROFILES)[number];
 
-export const LANGUAGES = ["javascript", "python"] as const;
+export const LANGUAGES = ["javascript", "typescript", "python"] as const;
 export type Language = (typeof LANGUAGES)[number];
 
 /** Block names ignore case, spaces and dots. Two names are one block when their keys are equal. */

@@ -9,10 +9,11 @@ const CHECK_TIMEOUT_MS = 30_000;
 
 export function serveCheck(app: FastifyInstance, { settings, compiler }: Services): void {
   app.post("/v1/check", async (request): Promise<CheckResult> => {
-    const source = sourceToCheck(readRunRequest(bodyOf(request), settings));
+    const parsed = readRunRequest(bodyOf(request), settings);
+    const tenant = JSON.stringify([request.caller, parsed.tenant]);
     const signal = AbortSignal.timeout(CHECK_TIMEOUT_MS);
     try {
-      return checkResult(await compiler.compile(source, () => signal));
+      return checkResult(await compiler.compile(sourceToCheck(parsed), tenant, () => signal));
     } catch (error) {
       throw signal.aborted
         ? new Refusal("too_large", `code could not be checked within ${CHECK_TIMEOUT_MS} ms.`)

@@ -13,7 +13,7 @@ export interface Imports {
 export const exportName = (node: Identifier | Literal): string =>
   node.type === "Identifier" ? node.name : String(node.value);
 
-function constantText(node: AnyNode | undefined): string | undefined {
+export function constantText(node: AnyNode | undefined): string | undefined {
   if (node?.type === "Literal" && typeof node.value === "string") return node.value;
   if (node?.type === "TemplateLiteral" && node.expressions.length === 0)
     return node.quasis[0]?.value.cooked ?? undefined;

@@ -1,44 +1,43 @@
 import type { Program, Source, Translation } from "../compilation.ts";
-import type { References } from "../references.ts";
+import { variablesReadFromProcess } from "../mistakes/process-env.ts";
+import type { References } from "../references/references.ts";
 import { applyAgentRules } from "./agent-rules.ts";
 import { bindReferences } from "./bind-references.ts";
 import { unwrapExports } from "./exports.ts";
 import { bindImports } from "./imports.ts";
 import { markStatements } from "./marks.ts";
+import { reportFence, reportNeverCalled, reportUnknownApis } from "./mistakes.ts";
 import { Syntax } from "./parser.ts";
 import { prepareForReuse } from "./reusable.ts";
+import { explainParseError } from "./syntax-error.ts";
 import { Unit } from "./unit.ts";
 
 const GIVEN_NAMES = ["params", "environmentVariables"];
-const TOO_DEEP = "The code nests too deeply to be compiled.";
-const REFERENCE_FORMS = {
-  workflow: "A reference has the form <block.field[0]>, with no quotes or expressions inside.",
-  tool: "In the tool profile, a reference has the form {{block.field[0]}}.",
-  agent: "An agent function has no references: its inputs are its arguments.",
-};
 
-export function translateJavaScript(code: string, { profile }: Source, references: References): Translation {
+export function translateJavaScript(code: string, source: Source, references: References): Translation {
   try {
-    const unit = new Unit(code, new Syntax(code, profile === "agent" ? "module" : "body", references));
-    if (code.startsWith("#!")) unit.rewrite.replace({ start: 0, end: 2 }, "//");
-    for (const node of unit.syntax.all("MetaProperty")) {
-      if (node.meta.name === "import") unit.report("syntax_error", node, "import.meta is not available in a function.");
-    }
-    const imports = bindImports(unit, profile);
-    const program =
-      profile === "agent" ? wrapModule(unit, imports.prologue) : wrapBody(unit, imports.prologue, references);
-    return { engine: profile === "workflow" && imports.any ? "sandbox" : "isolate", problems: unit.problems, program };
+    return translate(new Unit(code, new Syntax(code, source.profile, references)), source, references);
   } catch (error) {
-    if (!(error instanceof Error) || !["SyntaxError", "RangeError"].includes(error.name)) throw error;
-    const tooDeep = error.name === "RangeError" || error.message.startsWith("Not enough stack space");
-    const offset = "pos" in error ? Number(error.pos) : 0;
-    const said = error.message.replace(/ \(\d+:\d+\)$/, "");
-    const hint = said === "Unexpected token" && code[offset] === "<" ? `. ${REFERENCE_FORMS[profile]}` : "";
-    return {
-      engine: "isolate",
-      problems: [{ code: "syntax_error", message: tooDeep ? TOO_DEEP : said + hint, offset }],
-    };
+    return { engine: "isolate", problems: [explainParseError(error, code, source, references)] };
   }
+}
+
+function translate(unit: Unit, source: Source, references: References): Translation {
+  const { code, problems } = unit;
+  const { profile, check } = source;
+  if (code.startsWith("#!")) unit.rewrite.replace({ start: 0, end: 2 }, "//");
+  reportFence(unit);
+  for (const node of unit.syntax.all("MetaProperty")) {
+    if (node.meta.name === "import") unit.report("syntax_error", node, "import.meta is not available in a function.");
+  }
+  if (check?.apis) reportUnknownApis(unit, check.apis);
+  const imports = bindImports(unit, profile);
+  if (profile === "agent") return { engine: "isolate", problems, program: wrapModule(unit, imports.prologue) };
+
+  const program = wrapBody(unit, imports.prologue, references);
+  reportNeverCalled(unit);
+  problems.push(...variablesReadFromProcess(code, source, references.used().env));
+  return { engine: profile === "workflow" && imports.any ? "sandbox" : "isolate", problems, program };
 }
 
 function wrapBody(unit: Unit, imports: string, references: References): Program {

@@ -2,6 +2,7 @@ import type { EngineResult } from "@fnq/engine";
 import type { RunError } from "@fnq/protocol";
 import type { Program } from "../compilation.ts";
 import { Lines, withoutByteOrderMark } from "../lines.ts";
+import { withMessages } from "../locate-error.ts";
 import { originalOffset } from "../rewrite.ts";
 
 /** As the guest lists them, the innermost first. */
@@ -13,7 +14,7 @@ const MAX_FRAMES = 20;
 export function locatePythonError(
   { code }: { code: string },
   program: Program,
-  { stack = "", ...error }: NonNullable<EngineResult["error"]>,
+  { stack = "", ...reported }: NonNullable<EngineResult["error"]>,
 ): RunError {
   const typed = withoutByteOrderMark(code);
   const lines = new Lines(typed);
@@ -23,16 +24,18 @@ export function locatePythonError(
     return { name, ...lines.position(Math.min(Math.max(offset, 0), typed.length)) };
   });
 
-  const message = error.message.replace(BINDING, (all, slot) => program.labels[Number(slot)] ?? all);
+  const error = withMessages(reported, (message) =>
+    message.replace(BINDING, (all, slot) => program.labels[Number(slot)] ?? all),
+  );
   const [innermost] = frames;
-  if (!innermost) return { ...error, message };
+  if (!innermost) return error;
   const { line, column } = innermost;
-  const located = { ...error, message, line, column, lineText: lines.text(line) };
+  const located = { ...error, line, column, lineText: lines.text(line) };
   if (error.code === "syntax_error") return located;
 
   const entries = frames
     .toReversed()
     .map((frame) => `  File "function.py", line ${frame.line}, in ${frame.name}\n    ${lines.text(frame.line).trim()}`);
-  const ending = [error.name, message].filter(Boolean).join(": ");
+  const ending = [error.name, error.message].filter(Boolean).join(": ");
   return { ...located, stack: ["Traceback (most recent call last):", ...entries, ending].join("\n") };
 }

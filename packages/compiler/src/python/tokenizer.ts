@@ -1,9 +1,9 @@
-import type { Candidate, References } from "../references.ts";
-
-export interface Span {
-  start: number;
-  end: number;
-}
+import type { Span } from "../compilation.ts";
+import { matchAt } from "../match-at.ts";
+import { FENCE } from "../mistakes/markdown-fence.ts";
+import type { Named } from "../mistakes/never-called.ts";
+import type { Candidate } from "../references/grammar.ts";
+import type { References } from "../references/references.ts";
 
 /** A string, bytes or formatted literal, from its prefix to its last quote. */
 export interface Literal extends Span {
@@ -11,8 +11,8 @@ export interface Literal extends Span {
   prefix: string;
   /** What lies between the quotes, less the code of any replacement fields. */
   texts: Span[];
-  /** Python joins it to the literal before it. */
-  joined: boolean;
+  /** The literal just before it, to which Python joins it. */
+  joinedTo?: Literal;
 }
 
 export interface Tokens {
@@ -20,6 +20,13 @@ export interface Tokens {
   references: Candidate[];
   /** In the order of their starts. One that is never closed is left out, for Python to report. */
   literals: Literal[];
+  comments: Span[];
+  /** Names, keywords and numbers. */
+  words: Named[];
+  /** Where each logical line starts, after its indentation. */
+  statements: number[];
+  /** Where the first Markdown fence outside any string or comment starts. */
+  fence?: number;
 }
 
 /** `field` is the code between an f-string's braces, and `spec` is the text after that code's colon. */
@@ -49,13 +56,13 @@ export const isFormatted = ({ prefix }: Literal): boolean => /[ft]/.test(prefix)
 class Tokenizer {
   readonly #code: string;
   readonly #grammar: References;
-  readonly #references: Candidate[] = [];
-  readonly #literals: Literal[] = [];
+  readonly #tokens: Tokens = { references: [], literals: [], comments: [], words: [], statements: [] };
   /** Kept by hand, so that no nesting can overflow the stack. */
   readonly #frames: Frame[] = [{ type: "module", depth: 0 }];
   #at = 0;
   /** What the last token was. `match` and `case` are keywords or names, by what follows them. */
   #last: "statement" | "operator" | "soft keyword" | "operand" | "literal" = "statement";
+  #lastLiteral: Literal | undefined;
 
   constructor(code: string, grammar: References) {
     this.#code = code;
@@ -67,12 +74,11 @@ class Tokenizer {
       if ("literal" in frame) this.#stepInText(frame);
       else this.#stepInCode(frame);
     }
-    return { references: this.#references, literals: this.#literals.filter(({ end }) => end !== -1) };
+    return { ...this.#tokens, literals: this.#tokens.literals.filter(({ end }) => end !== -1) };
   }
 
   #take(pattern: RegExp): RegExpExecArray | null {
-    pattern.lastIndex = this.#at;
-    const match = pattern.exec(this.#code);
+    const match = matchAt(pattern, this.#code, this.#at);
     if (match) this.#at = pattern.lastIndex;
     return match;
   }
@@ -85,18 +91,23 @@ class Tokenizer {
       this.#at++;
       return;
     }
-    if (this.#take(COMMENT) || this.#take(ESCAPED_BREAK)) return;
+    if (this.#take(COMMENT)) return void this.#tokens.comments.push({ start, end: this.#at });
+    if (this.#take(ESCAPED_BREAK)) return;
+    if (this.#last === "statement") this.#tokens.statements.push(start);
+    if (this.#code.startsWith(FENCE, start)) this.#tokens.fence ??= start;
     if ((char === "<" || char === "{") && this.#takeReference()) return;
 
     const [, prefix, quote] = this.#take(OPENING) ?? [];
     if (prefix !== undefined && quote) {
-      const literal = { start, end: -1, prefix: prefix.toLowerCase(), texts: [], joined: this.#last === "literal" };
-      this.#literals.push(literal);
+      const joinedTo = this.#last === "literal" ? this.#lastLiteral : undefined;
+      const literal = { start, end: -1, prefix: prefix.toLowerCase(), texts: [], joinedTo };
+      this.#tokens.literals.push(literal);
       this.#frames.push({ type: "text", literal, quote, from: this.#at });
       return;
     }
     const word = (this.#take(NUMBER) ?? this.#take(WORD))?.[0];
     if (word === undefined) return this.#punctuation(frame, char);
+    this.#tokens.words.push({ name: word, start, end: this.#at });
     const isSoft = this.#last === "statement" && (word === "match" || word === "case");
     this.#last = isSoft ? "soft keyword" : KEYWORDS.has(word) ? "operator" : "operand";
   }
@@ -121,10 +132,7 @@ class Tokenizer {
   }
 
   #endsAsReference(found: Candidate): boolean {
-    const follows = (pattern: RegExp): boolean => {
-      pattern.lastIndex = found.end;
-      return pattern.test(this.#code);
-    };
+    const follows = (pattern: RegExp): boolean => matchAt(pattern, this.#code, found.end) !== null;
     return follows(NOT_AN_OPERAND) || (this.#grammar.resolve(found) !== undefined && follows(MAYBE_AN_OPERAND));
   }
 
@@ -132,7 +140,7 @@ class Tokenizer {
     if (this.#last === "operand" || this.#last === "literal") return false;
     const found = this.#grammar.at(this.#code, this.#at);
     if (!found || (this.#last === "soft keyword" && !this.#endsAsReference(found))) return false;
-    this.#references.push(found);
+    this.#tokens.references.push(found);
     this.#at = found.end;
     this.#last = "operand";
     return true;
@@ -150,6 +158,7 @@ class Tokenizer {
       const isClosed = frame.type === "text" && char === quote[0];
       if (isClosed) {
         endText();
+        this.#lastLiteral = literal;
         literal.end = this.#at += quote.length;
       }
       this.#frames.pop();

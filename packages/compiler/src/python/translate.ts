@@ -1,10 +1,14 @@
-import type { Binding, Path } from "@fnq/engine";
-import type { Problem, Translation } from "../compilation.ts";
-import type { Candidate, References } from "../references.ts";
-import { Rewrite } from "../rewrite.ts";
-import { isFormatted, type Literal, tokenize } from "./tokenizer.ts";
-
-type Known = Candidate & { path: Path };
+import type { Binding } from "@fnq/engine";
+import type { Source, Span, Translation } from "../compilation.ts";
+import { fenceProblem } from "../mistakes/markdown-fence.ts";
+import { variablesReadFromProcess } from "../mistakes/process-env.ts";
+import type { Candidate } from "../references/grammar.ts";
+import type { Reference, References } from "../references/references.ts";
+import { originalOffset, Rewrite } from "../rewrite.ts";
+import { indentAt, neverCalledInPython } from "./never-called.ts";
+import { syntaxProblem } from "./syntax.ts";
+import { Templates } from "./templates.ts";
+import { isFormatted, type Literal, tokenize, type Tokens } from "./tokenizer.ts";
 
 const WORD_CHARACTER = /[\w\u0080-\uffff]/;
 const BRACES = /[{}]/g;
@@ -14,37 +18,63 @@ const BRACES_AND_ESCAPES = /\\\\|\\N\{[\w -]*\}|[{}]/g;
 /** Replaces each reference with a read from the runtime's bindings. No value ever enters the source. */
 class Binder {
   readonly rewrite: Rewrite;
-  readonly problems: Problem[] = [];
   readonly #code: string;
   readonly #references: References;
+  readonly #templates: Templates;
 
-  constructor(code: string, references: References) {
+  constructor(code: string, { words }: Tokens, references: References) {
     this.#code = code;
     this.#references = references;
+    this.#templates = new Templates(code, words);
     this.rewrite = new Rewrite(code);
   }
 
+  /** An unknown reference is replaced too, so that a check can parse the rest. Such a program is never run. */
   inCode(found: Candidate): void {
-    const path = this.#references.use(found);
-    const message = path ? undefined : this.#references.whyUnknown(found);
-    if (message) this.problems.push({ code: "unknown_reference", message, offset: found.start });
-    if (!path) return;
-    const read = this.#read({ value: path }, found);
+    const path = this.#references.inCode(found);
+    const read = path ? this.#read({ value: path }, found.text) : `${this.rewrite.runtime}.unknown`;
     this.rewrite.replace(found, this.#gap(found.start - 1) + read + this.#gap(found.end));
   }
 
-  /** Turns each reference into a replacement field. Returns them. */
-  inLiteral(literal: Literal): Known[] {
-    const isRaw = literal.prefix.includes("r");
-    const found = literal.texts
-      .flatMap(({ start, end }) => this.#references.inText(this.#code.slice(start, end), start))
-      .filter(({ start }) => isRaw || !this.#isEscaped(start));
-    for (const known of found) this.rewrite.replace(known, `{${this.#read({ text: [known.path] }, known)}}`);
-    return found;
+  /** Turns each reference into a replacement field, in literals that Python joins into one. */
+  inLiterals(literals: Literal[]): void {
+    const referencesIn = ({ texts, prefix }: Literal): Reference[] =>
+      texts.flatMap((text) => this.#references.inText(this.#code, text, { raw: prefix.includes("r") }));
+    const parts = literals.map((literal) => ({ literal, found: referencesIn(literal) }));
+    const all = parts.flatMap(({ found }) => found);
+    if (all.length === 0) return;
+
+    const whole = { start: literals[0]?.start ?? 0, end: literals.at(-1)?.end ?? 0 };
+    const isBytes = literals.some(({ prefix }) => prefix.includes("b"));
+    const escapes = isBytes ? "" : this.#escapesFor(whole, all);
+    for (const reference of all) {
+      this.rewrite.replace(reference, `{${this.#read({ text: [reference.path] }, reference.text)}${escapes}}`);
+    }
+    if (isBytes) return this.#fillBytes(whole);
+    for (const { literal, found } of parts) {
+      if (found.length > 0 && !isFormatted(literal)) this.#makeFormatted(literal, found);
+    }
+  }
+
+  /**
+   * For a template, the calls that double its special characters in a value. Those are bindings too, as an f-string
+   * cannot hold every kind of quote before Python 3.12.
+   */
+  #escapesFor(whole: Span, found: Reference[]): string {
+    const special = this.#templates.specialIn(whole) ?? "";
+    const ownText = [...found, { start: whole.end }].map(({ start }, index) =>
+      this.#code.slice(found[index - 1]?.end ?? whole.start, start),
+    );
+    // With no field of its own, as in "<config.greeting>".format(name), the data is meant to be the template.
+    if (!special || !ownText.some((text) => text.includes(special.charAt(0)))) return "";
+    return Array.from(special, (character) => {
+      const read = this.#read({ text: [character] }, character);
+      return `.replace(${read}, ${read} * 2)`;
+    }).join("");
   }
 
   /** An f-string can still be joined to its neighbours, and leaves every escape for Python to read. */
-  makeFormatted({ start, end, prefix }: Literal, found: Known[]): void {
+  #makeFormatted({ start, end, prefix }: Literal, found: Reference[]): void {
     const isRaw = prefix === "r";
     this.rewrite.replace({ start, end: start + prefix.length }, this.#gap(start - 1) + (isRaw ? "rf" : "f"));
     let from = start;
@@ -58,46 +88,52 @@ class Binder {
     }
   }
 
-  /** Bytes have no f-strings, so the runtime fills the fields of the literals from `first` to `last`. */
-  fillBytes(first: Literal, last: Literal): void {
-    this.rewrite.insert(first.start, `${this.rewrite.runtime}.fill(`);
-    this.rewrite.insert(last.end, ")");
+  /** Bytes have no f-strings, so the runtime fills their fields. */
+  #fillBytes({ start, end }: Span): void {
+    this.rewrite.insert(start, `${this.#gap(start - 1)}${this.rewrite.runtime}.fill(`);
+    this.rewrite.insert(end, ")");
   }
 
   /** A dotted name, which unlike a subscript may also stand in a `case` pattern. */
-  #read(binding: Binding, { text }: Candidate): string {
-    return `${this.rewrite.runtime}.r${this.rewrite.bind(binding, text)}`;
+  #read(binding: Binding, label: string): string {
+    return `${this.rewrite.runtime}.r${this.rewrite.bind(binding, label)}`;
   }
 
   /** A space only where words would run together, as one at the start of a line is indentation. */
   #gap(offset: number): string {
     return WORD_CHARACTER.test(this.#code.charAt(offset)) ? " " : "";
   }
-
-  #isEscaped(offset: number): boolean {
-    let backslashes = 0;
-    while (this.#code[offset - 1 - backslashes] === "\\") backslashes++;
-    return backslashes % 2 === 1;
-  }
 }
 
-/** Binds references. Python itself judges the syntax, when the function runs. */
-export function translatePython(code: string, references: References): Translation {
-  const tokens = tokenize(code, references);
-  const binder = new Binder(code, references);
-  for (const found of tokens.references) binder.inCode(found);
-
-  let bytes: { first: Literal; hasFields: boolean } | undefined;
-  for (const [index, literal] of tokens.literals.entries()) {
-    const found = binder.inLiteral(literal);
-    if (literal.prefix.includes("b")) {
-      bytes = { first: bytes?.first ?? literal, hasFields: bytes?.hasFields || found.length > 0 };
-      const next = tokens.literals[index + 1];
-      if (next?.joined && next.prefix.includes("b")) continue;
-      if (bytes.hasFields) binder.fillBytes(bytes.first, literal);
-      bytes = undefined;
-    } else if (found.length > 0 && !isFormatted(literal)) binder.makeFormatted(literal, found);
+/** Groups the literals that Python joins. Those in an f-string's fields come between its neighbours in `literals`. */
+function joinedGroups(literals: Literal[]): Literal[][] {
+  const groups: Literal[][] = [];
+  const groupOf = new Map<Literal | undefined, Literal[]>();
+  for (const literal of literals) {
+    const group = groupOf.get(literal.joinedTo) ?? [];
+    if (group.push(literal) === 1) groups.push(group);
+    groupOf.set(literal, group);
   }
-  const { rewrite, problems } = binder;
-  return { engine: "sandbox", problems, program: { ...rewrite.finish("", ""), runtime: rewrite.runtime } };
+  return groups;
+}
+
+/** Binds references. A run leaves the syntax for the sandbox's Python to judge, and a check has it parsed here. */
+export function translatePython(code: string, source: Source, references: References): Translation {
+  const tokens = tokenize(code, references);
+  if (tokens.fence !== undefined) return { engine: "sandbox", problems: [fenceProblem(tokens.fence)] };
+
+  const binder = new Binder(code, tokens, references);
+  for (const found of tokens.references) binder.inCode(found);
+  for (const group of joinedGroups(tokens.literals)) binder.inLiterals(group);
+  const { rewrite } = binder;
+  // The parser describes every comment that it is shown, at a hundred times its size.
+  if (source.check) for (const comment of tokens.comments) rewrite.replace(comment, "");
+  const program = { ...rewrite.finish("", ""), runtime: rewrite.runtime };
+
+  const indented = indentAt(code, tokens.statements[0] ?? 0) > 0;
+  const invalid = source.check && syntaxProblem(program.source, { indented });
+  const problems = invalid
+    ? [{ ...invalid, offset: originalOffset(program.segments, invalid.offset) }]
+    : [...neverCalledInPython(code, tokens), ...variablesReadFromProcess(code, source, references.used().env)];
+  return { engine: "sandbox", problems, program };
 }

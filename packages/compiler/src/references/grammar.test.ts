@@ -1,8 +1,8 @@
 import { blockKey } from "@fnq/protocol";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { compile } from "./compile.ts";
-import { mentionedBlockKeys } from "./references.ts";
+import { compile } from "../compile.ts";
+import { mentionedBlockKeys } from "./grammar.ts";
 
 test.each([
   ["return <Get User.id>", "get user"],
