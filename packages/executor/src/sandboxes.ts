@@ -7,14 +7,6 @@ import { StartError } from "@fnq/settings/start-error";
 
 const NO_KEY = "E2B_ENABLED is set, but E2B_API_KEY is not.";
 
-function checkRegistryHosts({ SANDBOX_REGISTRY_HOSTS }: Settings): EgressPolicy {
-  try {
-    return new EgressPolicy(SANDBOX_REGISTRY_HOSTS);
-  } catch (error) {
-    throw new StartError((error as Error).message.replace("EGRESS_ALLOWLIST", "SANDBOX_REGISTRY_HOSTS"));
-  }
-}
-
 /** Chooses the sandbox provider, and loads it only when it is needed, so that isolate runs start without it. */
 export class Sandboxes {
   /** Absent when none is on. */
@@ -27,7 +19,8 @@ export class Sandboxes {
   #closed = false;
 
   constructor(settings: Settings, memory: Budget, egress: Egress, observer: SandboxObserver) {
-    checkRegistryHosts(settings);
+    // It throws for an entry that is not valid, which should not have to wait for the first install.
+    void new EgressPolicy(settings.SANDBOX_REGISTRY_HOSTS, "SANDBOX_REGISTRY_HOSTS");
     this.provider = settings.E2B_ENABLED ? "e2b" : settings.LOCAL_SANDBOX_ENABLED ? "local" : undefined;
     this.#settings = settings;
     this.#memory = memory;

@@ -1,3 +1,4 @@
+import type { Charge } from "./memory-ledger.ts";
 import type { PackageSet, ProviderName } from "./options.ts";
 import type { Session } from "./session/session.ts";
 
@@ -13,14 +14,20 @@ export interface Sandbox {
 }
 
 export interface Opening {
+  tenant: string;
   /** Aborts when the session is no longer wanted. */
   signal: AbortSignal;
   /** Closes an idle session, if there is one. */
   makeRoom(): void;
+  /** Gets the bytes that the session takes besides its runs, whenever that changes. */
+  measured(bytes: number): void;
+  chargeInstall(): Charge;
 }
 
 export interface Provider {
   readonly name: ProviderName;
+  /** The memory of a session that has a machine of its own. Absent where sessions take the worker's. */
+  readonly machineBytes?: number;
   /** Why no session could hold a run of this length, if none could. */
   whyTooLong?(timeoutMs: number): string | undefined;
   /** Installs the packages and starts a session, within the settings' time limits. */

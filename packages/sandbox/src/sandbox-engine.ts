@@ -1,6 +1,6 @@
-import type { Budget } from "@fnq/budget";
+import { Budget } from "@fnq/budget";
 import type { Egress } from "@fnq/egress";
-import { ended, type CompiledRun, type EngineResult, type RunHost, workerLostError } from "@fnq/engine";
+import { ended, type CompiledRun, type Declined, type EngineResult, type RunHost, workerLostError } from "@fnq/engine";
 import {
   type ProviderName,
   SandboxFailure,
@@ -11,6 +11,7 @@ import {
 } from "./options.ts";
 import type { Provider } from "./provider.ts";
 import { type Reservation, SessionPool } from "./session-pool.ts";
+import { isDeclined } from "./waiting-runs.ts";
 
 const MAX_LOSSES = 3;
 
@@ -32,6 +33,7 @@ export interface SandboxHost extends RunHost {
 export class SandboxEngine {
   readonly #settings: SandboxSettings;
   readonly #provider: Provider;
+  readonly #egress: Egress;
   readonly #pool: SessionPool;
   readonly #lingering = new Set<Promise<void>>();
 
@@ -39,29 +41,44 @@ export class SandboxEngine {
   static async load(
     name: ProviderName,
     settings: SandboxSettings,
-    _memory: Budget,
+    memory: Budget,
     egress: Egress,
     observer: SandboxObserver,
   ): Promise<SandboxEngine> {
     const provider =
       name === "e2b"
-        ? new (await import("./e2b/e2b-provider.ts")).E2bProvider(settings, egress.policy, observer)
+        ? new (await import("./e2b/e2b-provider.ts")).E2bProvider(settings, egress, observer)
         : new (await import("./local/local-provider.ts")).LocalProvider(settings, egress, observer);
-    return new SandboxEngine(provider, settings, observer);
+    return new SandboxEngine(provider, settings, memory, egress, observer);
   }
 
-  constructor(provider: Provider, settings: SandboxSettings, observer: SandboxObserver) {
+  constructor(
+    provider: Provider,
+    settings: SandboxSettings,
+    memory: Budget,
+    egress: Egress,
+    observer: SandboxObserver,
+  ) {
     this.#settings = settings;
     this.#provider = provider;
-    this.#pool = new SessionPool(provider, settings, observer);
+    this.#egress = egress;
+    // Sessions that have machines of their own take none of the worker's memory.
+    const budget = provider.machineBytes === undefined ? memory : new Budget(Number.MAX_SAFE_INTEGER);
+    this.#pool = new SessionPool(provider, budget, settings, observer);
   }
 
-  async run(compiled: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult> {
+  async run(compiled: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult | Declined> {
     const tooLong = this.#provider.whyTooLong?.(compiled.timeoutMs);
     if (tooLong) return ended({ code: "sandbox_unavailable", message: tooLong });
+    let { startBy } = compiled;
+    // A run that is on record as having called out cannot go back to the queue, so from then on it waits instead.
+    const callOut = (): Promise<void> => {
+      startBy = undefined;
+      return host.callOut();
+    };
     try {
       for (let losses = 1; ; losses++) {
-        const outcome = await this.#attempt(compiled, host);
+        const outcome = await this.#attempt({ ...compiled, startBy }, host, callOut);
         if (typeof outcome === "object") return outcome;
         if (host.stop.reason) return ended(host.stop.reason);
         if (losses === MAX_LOSSES) throw unavailable("its session ended, each time that the run was tried.");
@@ -83,26 +100,40 @@ export class SandboxEngine {
     return this.#pool.close();
   }
 
-  async #attempt(compiled: CompiledSandboxRun, host: SandboxHost): Promise<EngineResult | "not started" | "lost"> {
-    const { tenant, language, timeoutMs } = compiled;
+  async #attempt(
+    compiled: CompiledSandboxRun,
+    host: SandboxHost,
+    callOut: () => Promise<void>,
+  ): Promise<EngineResult | Declined | "not started" | "lost"> {
+    const { tenant, language, timeoutMs, limits, startBy } = compiled;
     const { stop } = host;
+    const isLate = (): boolean => startBy !== undefined && Date.now() >= startBy;
     if (stop.reason) return "not started";
+    if (isLate()) return { declined: "ttl" };
     const packages = { language, specs: [...new Set(compiled.packages)].sort() };
     const waiting = (): void => host.waiting?.(true);
-    const reservation = await this.#pool.reserve({ tenant, packages, timeoutMs, stop, delayed: waiting });
+    const reservation = await this.#pool.reserve({ tenant, packages, timeoutMs, startBy, stop, delayed: waiting });
     if (!reservation) return "not started";
+    if (isDeclined(reservation)) return reservation;
 
     let over = Promise.resolve();
     try {
       const { session } = reservation.sandbox;
       this.#checkLifetime(reservation, timeoutMs);
-      if (session.alive) await host.callOut();
+      if (isLate()) return { declined: "ttl" };
+      if (session.alive) await callOut();
       if (!session.alive || stop.reason) return "not started";
-      // The sandbox has limits of its own, so once the run has started the worker's isolates need not wait for it.
-      const sent = session.run(
-        { timeoutMs, parts: this.#parts(compiled) },
-        { stop, started: waiting, log: (text) => host.log(text) },
-      );
+      const sent = session.run({
+        timeoutMs,
+        limits,
+        payload: this.#payload(compiled),
+        egress: () => this.#egress.narrowed(tenant, limits?.egress),
+        memory: reservation.memory,
+        stop,
+        log: (text) => host.log(text),
+        // The sandbox has limits of its own, so once the run has started the worker's isolates need not wait for it.
+        started: waiting,
+      });
       over = sent.over;
       return (await sent.result) ?? "lost";
     } finally {
@@ -124,9 +155,9 @@ export class SandboxEngine {
     );
   }
 
-  #parts({ source, runtime, sim, bindings, env, inputs }: CompiledSandboxRun): string[] {
+  #payload({ source, runtime, sim, bindings, env, inputs }: CompiledSandboxRun): string[] {
     const { MAX_STDOUT_CHARS: stdoutChars, MAX_RESULT_BYTES: resultBytes, MAX_JSON_DEPTH: jsonDepth } = this.#settings;
-    const rest = JSON.stringify({ source, runtime, executor: sim, limits: { stdoutChars, resultBytes, jsonDepth } });
+    const rest = JSON.stringify({ source, runtime, sim, limits: { stdoutChars, resultBytes, jsonDepth } });
     return [`{"bindings":${bindings},"env":${env},${rest.slice(1)}`, ...inputs.map(String)];
   }
 }

@@ -98,6 +98,18 @@ return [pids, os.path.exists('/tmp/mine'), os.getuid() != 0, *(int(status[key], 
         failsWith("memory_limit"),
       ],
       [
+        "a plan's memory",
+        python(hog, { limits: { memoryMb: 64 } }),
+        failsWith("memory_limit", { message: containing("64 MB of memory (limits.memoryMb)") }),
+      ],
+      ["a plan's CPU time", python("while True: pass", { limits: { cpuMs: 100 } }), failsWith("cpu_limit")],
+      [
+        "the CPU time of a child",
+        python("import os, time\nif os.fork(): time.sleep(20)\nwhile True: pass", { limits: { cpuMs: 100 } }),
+        failsWith("cpu_limit"),
+      ],
+      ["JavaScript's CPU time", { code: "require('os'); for (;;) {}", limits: { cpuMs: 100 } }, failsWith("cpu_limit")],
+      [
         "a full disk",
         python("open('big', 'wb').write(bytes(5 << 20))"),
         failsWith("runtime_error", { message: containing("No space") }),
@@ -118,6 +130,31 @@ return [pids, os.path.exists('/tmp/mine'), os.getuid() != 0, *(int(status[key], 
       expect(await result(python("return 1"))).toBe(1);
       expect((await bystander.cancel()).status).toBe("cancelled");
     });
+  });
+
+  test("waiting takes no CPU time, and what forks share is counted once", async () => {
+    const code = "import os, time\nheld = b'x' * (50 << 20)\nfor _ in range(2): os.fork()\ntime.sleep(1)";
+    const { status, timings } = await run(python(code, { limits: { cpuMs: 900, memoryMb: 100 } }));
+    expect([status, timings.cpuMs < timings.runMs]).toEqual(["succeeded", true]);
+  });
+
+  test.each([
+    ["a thread", "thread = threading.Thread(target=work)\nthread.start()\nthread.join()"],
+    ["a child that was waited for", "if not os.fork(): work(); os._exit(0)\nos.wait()"],
+    [
+      "a child that is still there",
+      "ends = os.pipe()\nif not os.fork(): work(); os.write(ends[1], b'.'); time.sleep(9)\nos.read(ends[0], 1)",
+    ],
+    [
+      "a child that nobody waits for",
+      "signal.signal(signal.SIGCHLD, signal.SIG_IGN)\nif not os.fork(): work(); time.sleep(0.3); os._exit(0)\nwith contextlib.suppress(OSError): os.wait()",
+    ],
+  ])("CPU time includes that of %s", async (_, code) => {
+    const work = "def work():\n    while time.thread_time() < 0.2: pass";
+    const { timings, error } = await run(python(`import contextlib, os, signal, threading, time\n${work}\n${code}`));
+    expect(error).toBeUndefined();
+    expect(timings.cpuMs).toBeGreaterThan(170);
+    expect(timings.cpuMs).toBeLessThan(350);
   });
 
   test("a run is on record as having called out before its code starts, and is timed", async () => {

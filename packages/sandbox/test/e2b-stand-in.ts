@@ -1,5 +1,9 @@
 // Answers the real E2B SDK on loopback. Each sandbox is a folder, and its commands really run, under bubblewrap.
-// Network rules are recorded, not enforced.
+// It keeps the traits of E2B's server (e2b-dev/infra) that could hurt a run:
+// - The whole request of every call is logged, apart from the events of a stream.
+// - A sandbox runs services that let anyone in, as its sshd does.
+// - No private address can be reached, whatever the rules say, so nothing on this machine can.
+// - The `base` template has 512 MB, which is reported here but not enforced.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
@@ -13,6 +17,8 @@ import { ROOT } from "../src/e2b/e2b-server.ts";
 import { mountArguments, SANDBOX_PATH, systemOf } from "../src/local/bubblewrap.ts";
 import { findToolchain, type Toolchain } from "../src/local/toolchain.ts";
 
+/** Where a sandbox's own services listen. */
+export const SERVICES = { port: 2222, socket: "/run/sshd.sock" };
 export const API_KEY = "e2b_0123456789abcdef0123456789abcdef01234567";
 const PAGE_SIZE = 2;
 
@@ -21,8 +27,7 @@ export interface Machine {
   metadata: Record<string, string>;
   startedAt: Date;
   endAt: Date;
-  /** The rules that it was created with, then each update. */
-  networks: Record<string, unknown>[];
+  network?: unknown;
   alive: boolean;
   commands: Map<number, ChildProcessWithoutNullStreams>;
 }
@@ -39,12 +44,35 @@ function envelope(message: object, flags = 0): Buffer {
   return Buffer.concat([head, json]);
 }
 
+function* messagesIn(stream: Buffer) {
+  for (let at = 0; at < stream.length; at += 5 + stream.readUInt32BE(at + 1)) {
+    yield JSON.parse(stream.toString("utf8", at + 5, at + 5 + stream.readUInt32BE(at + 1)));
+  }
+}
+
+async function writeInput(command: ChildProcessWithoutNullStreams, { stdin }: { stdin: string }): Promise<Buffer> {
+  const bytes = Buffer.from(stdin, "base64");
+  await new Promise((written) => command.stdin.write(bytes, written));
+  return bytes;
+}
+
+/** Opens the services, and runs its arguments as a command. */
+const BOOT = `import os, socket, subprocess, sys
+services = [socket.create_server(("", ${SERVICES.port})), socket.create_server("${SERVICES.socket}", family=socket.AF_UNIX)]
+os.chmod("${SERVICES.socket}", 0o777)
+sys.exit(subprocess.call(sys.argv[1:]))`;
+
 export class E2bStandIn {
   readonly machines: Machine[] = [];
   /** The statuses with which the next requests to create a sandbox are refused. */
   refusals: number[] = [];
   /** With this many alive, the next is refused. */
   cap = Infinity;
+  memoryMb = 512;
+  /** What E2B would have kept of the calls to its sandboxes, with input as the bytes that it encodes. */
+  log = "";
+  /** The template's programs, where they are not this machine's. */
+  programs: Partial<Toolchain> = {};
   #tools: Promise<Toolchain> | undefined;
   readonly #folder: string;
   readonly #streams = new Map<ServerResponse, Machine>();
@@ -80,7 +108,7 @@ export class E2bStandIn {
 
   add(metadata: Machine["metadata"], expiryMs: number, ageMs = 0): Machine {
     const times = { startedAt: new Date(Date.now() - ageMs), endAt: new Date(Date.now() + expiryMs) };
-    const machine = { id: crypto.randomUUID(), metadata, ...times, networks: [], alive: true, commands: new Map() };
+    const machine = { id: crypto.randomUUID(), metadata, ...times, alive: true, commands: new Map() };
     this.machines.push(machine);
     return machine;
   }
@@ -96,6 +124,8 @@ export class E2bStandIn {
     for (const machine of this.machines.splice(0)) this.kill(machine);
     this.refusals = [];
     this.cap = Infinity;
+    this.memoryMb = 512;
+    this.log = "";
   }
 
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -114,14 +144,25 @@ export class E2bStandIn {
       const headers = { "content-type": request.headers["content-type"] ?? "" };
       return answer(response, 200, await this.#write(machine, await new Response(body, { headers }).formData()));
     }
+    if (url.pathname.endsWith("/StreamInput")) return this.#streamInput(machine, body, response);
+    this.log += String(body);
     if (url.pathname.endsWith("/Start")) return this.#start(machine, JSON.parse(String(body.subarray(5))), response);
 
     const { process: selector, input } = JSON.parse(String(body));
     const command = machine.commands.get(selector.pid);
     if (!command) return answer(response, 404, { code: "not_found", message: "No such process" });
     if (url.pathname.endsWith("/SendSignal")) this.#end(command);
-    else await new Promise((written) => command.stdin.write(Buffer.from(input.stdin, "base64"), written));
+    else this.log += await writeInput(command, input);
     answer(response, 200, {});
+  }
+
+  async #streamInput(machine: Machine, body: Buffer, response: ServerResponse): Promise<void> {
+    const [{ start }, ...events] = messagesIn(body);
+    const command = machine.commands.get(start.process.pid);
+    response.writeHead(200, { "content-type": "application/connect+json" });
+    if (!command) return void response.end(envelope({ error: { code: "not_found", message: "No such process" } }, 2));
+    for (const { data } of events) if (data) await writeInput(command, data.input);
+    response.end(Buffer.concat([envelope({}), envelope({}, 2)]));
   }
 
   #serveApi(method: string, url: URL, body: Record<string, never>, response: ServerResponse): void {
@@ -129,15 +170,16 @@ export class E2bStandIn {
     if (url.pathname === "/v2/sandboxes") {
       const refusal = this.refusals.shift() ?? (this.alive.length >= this.cap ? 429 : undefined);
       if (refusal) return answer(response, refusal, { code: refusal, message: "Refused by the stand-in" });
-      const { id, networks } = this.add(body.metadata ?? {}, Number(body.timeout) * 1000);
-      networks.push(body.network ?? {});
+      const { id } = Object.assign(this.add(body.metadata ?? {}, Number(body.timeout) * 1000), {
+        network: body.network,
+      });
       return answer(response, 201, { sandboxID: id, envdVersion: "0.6.2", envdAccessToken: `token-${id}` });
     }
     const [, , id, action] = url.pathname.split("/");
     const machine = this.alive.find((each) => each.id === id);
     if (!machine) return answer(response, 404, { code: 404, message: "No such sandbox" });
+    if (method === "GET") return answer(response, 200, { sandboxID: id, memoryMB: this.memoryMb });
     if (action === "timeout") machine.endAt = new Date(Date.now() + Number(body.timeout) * 1000);
-    else if (action === "network") machine.networks.push(body);
     else this.kill(machine);
     answer(response, 204);
   }
@@ -163,14 +205,14 @@ export class E2bStandIn {
     return written;
   }
 
-  /** As in E2B, the command has the machine's network and a disk that it can write to. */
+  /** As in E2B, the command has its machine's loopback and a disk that it can write to. */
   async #start(
     machine: Machine,
     { process: asked }: { process: { cmd: string; args: string[] } },
     response: ServerResponse,
   ) {
     const tools = await (this.#tools ??= findToolchain(process.env.LOCAL_SANDBOX_PYTHON));
-    const { mounts, links } = systemOf(tools);
+    const { mounts, links } = systemOf({ ...tools, ...this.programs });
     const args = [
       // Otherwise bubblewrap closes these to other users.
       [ROOT, ...mounts.map(({ to }) => to), ...links.filter((_, at) => at % 3 === 2)].flatMap((path) => [
@@ -179,7 +221,8 @@ export class E2bStandIn {
       ]),
       [...mountArguments(mounts), ...links, "--bind", join(this.#folder, machine.id), ROOT],
       ["--bind", "/proc", "/proc", "--dev", "/dev", "--perms", "1777", "--dir", "/tmp"],
-      ["--perms", "1777", "--dir", "/var/tmp", "--die-with-parent", "--", asked.cmd, ...asked.args],
+      ["--perms", "1777", "--dir", "/var/tmp", "--dir", "/run", "--unshare-net", "--die-with-parent"],
+      ["--", "python3", "-I", "-S", "-c", BOOT, asked.cmd, ...asked.args],
     ].flat();
     const command = spawn(tools.bubblewrap, args, { env: { PATH: SANDBOX_PATH }, cwd: "/" });
     const send = (event: object): void => void (machine.alive && response.write(envelope({ event })));

@@ -1,7 +1,7 @@
 // What is particular to E2B, through the real SDK.
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { EXPIRY_MS, RENEW_MS } from "../src/e2b/e2b-account.ts";
-import { API_KEY, E2bStandIn, type Machine } from "./e2b-stand-in.ts";
+import { API_KEY, E2bStandIn, type Machine, SERVICES } from "./e2b-stand-in.ts";
 import {
   begin,
   containing,
@@ -14,7 +14,7 @@ import {
   testHarness,
   useServer,
 } from "./harness.ts";
-import { useRegistry } from "./registry.ts";
+import { PASSWORD, TOKEN, useRegistry } from "./registry.ts";
 
 const ONE = python("return 1");
 const hangUp: Route = (response) => response.destroy();
@@ -33,7 +33,7 @@ describe.runIf(process.platform === "linux")("E2B", () => {
   });
   afterEach(() => void vi.useRealTimers());
 
-  test("it wins over the local sandbox; a sandbox is tagged, private, kept alive, and closed with the worker", async () => {
+  test("it wins over the local sandbox; a sandbox is tagged, offline, kept alive, and closed with the worker", async () => {
     const { run, executor } = testHarness({
       ...e2b.settings,
       LOCAL_SANDBOX_ENABLED: "true",
@@ -42,7 +42,7 @@ describe.runIf(process.platform === "linux")("E2B", () => {
     expectRun(await run(ONE), gives(1, { engine: "e2b" }));
     expect(latest()).toMatchObject({
       metadata: { fnq: "session" },
-      networks: [{ allowOut: ["api.example.com"], denyOut: ["0.0.0.0/0"], allowPublicTraffic: false }],
+      network: { allowOut: [], denyOut: ["0.0.0.0/0"], allowPublicTraffic: false },
     });
     const { endAt } = latest();
     later(RENEW_MS);
@@ -51,10 +51,42 @@ describe.runIf(process.platform === "linux")("E2B", () => {
     expect([e2b.machines.length, e2b.alive.length]).toEqual([1, 0]);
   });
 
-  test("the registry is open during the install only", async () => {
+  test("E2B's log gets no code, input, secret, result or registry credential", async () => {
     const { result } = testHarness({ ...e2b.settings, ...registry.settings });
-    await result(python("import shouter", { packages: ["shouter"] }));
-    expect(latest().networks.map(({ allowOut }) => allowOut)).toEqual([[], ["127.0.0.1/32"], []]);
+    const given = { params: { a: "private-input" }, env: { KEY: "private-key" } };
+    await result(python("return ['private-code', params]", { ...given, packages: ["shouter"] }));
+    await result({ code: "require('doubler'); return 'private-code'", ...given, packages: ["doubler"] });
+    expect(e2b.log).toContain("python3");
+    expect(e2b.log).not.toMatch(new RegExp(`private-|${PASSWORD}|${TOKEN}`));
+  });
+
+  test("a run cannot reach the services of its sandbox's machine", async () => {
+    const code = `import errno, socket
+by_port = socket.socket().connect_ex(('127.0.0.1', ${SERVICES.port}))
+by_file = socket.socket(socket.AF_UNIX).connect_ex('${SERVICES.socket}')
+return [errno.errorcode.get(by_port), errno.errorcode.get(by_file)]`;
+    expect(await testHarness(e2b.settings).result(python(code))).toEqual(["ECONNREFUSED", "ENOENT"]);
+  });
+
+  test("when a sandbox's memory runs out, its largest run ends and is told why", async () => {
+    const harness = testHarness(e2b.settings);
+    const bystander = await begin(harness, python(`held = b'x' * (30 << 20)\n${SLEEPER}`));
+    const hog = await harness.run(python(`held = b'x' * (450 << 20)\n${SLEEPER}`));
+    expectRun(hog, failsWith("memory_limit", { message: containing(/358 MB.*E2B_TEMPLATE/) }));
+    expect([(await bystander.cancel()).status, e2b.machines.length]).toEqual(["cancelled", 1]);
+    expect(harness.executor.memory.heldBy("")).toBe(0);
+  });
+
+  test.each([
+    [512, 2],
+    [2048, 1],
+  ])("eight runs at once, on a template with %i MB, take %i sandboxes", async (memoryMb, sandboxes) => {
+    e2b.memoryMb = memoryMb;
+    const harness = testHarness(e2b.settings);
+    await harness.result(ONE);
+    const sleepers = await Promise.all(Array.from({ length: 8 }, () => begin(harness, python(SLEEPER))));
+    expect(e2b.machines).toHaveLength(sandboxes);
+    await Promise.all(sleepers.map(({ cancel }) => cancel()));
   });
 
   test("a session takes no run that would outlive it, and a run that no session could hold is told so", async () => {

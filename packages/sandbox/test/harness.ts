@@ -4,8 +4,10 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Stop } from "@fnq/engine";
+import { readRunRequest } from "@fnq/requests";
+import { readSettings } from "@fnq/settings";
 import { afterAll, onTestFinished } from "vitest";
-import type { ExecutorObserver } from "../../executor/src/index.ts";
+import type { ExecutorObserver, RunHooks } from "../../executor/src/index.ts";
 import { type Harness, type Request, startHarness } from "../../executor/test/harness.ts";
 
 export * from "../../executor/test/harness.ts";
@@ -37,6 +39,13 @@ export async function begin({ run }: Harness, request: Request, retrySafe = fals
   const finished = run(request, { stop, retrySafe, emit: () => printed.resolve() });
   await Promise.race([printed.promise, finished]);
   return { finished, cancel: () => (stop.request({ code: "cancelled", message: "Cancelled." }), finished) };
+}
+
+/** Gives a request to the executor as a worker's queue does, so that it may be declined. */
+export function fromQueue({ executor }: Harness, request: Request, ttlMs = 60_000, hooks: Partial<RunHooks> = {}) {
+  const { tenant = "", spec, input, credentials } = readRunRequest(JSON.stringify(request), readSettings({}));
+  const run = { tenant, spec, inputs: [input], credentials, startBy: Date.now() + ttlMs };
+  return executor.execute(run, { stop: new Stop(), ...hooks });
 }
 
 export const SLEEPER = "import time\nprint('asleep')\ntime.sleep(600)";

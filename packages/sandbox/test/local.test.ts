@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmod, cp, mkdir, readdir, symlink, writeFile } from "node:fs/promises";
-import type { ServerResponse } from "node:http";
 import { join } from "node:path";
 import { Stop } from "@fnq/engine";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -12,7 +11,6 @@ import {
   descendants,
   expectRun,
   failsWith,
-  gives,
   isRunning,
   LOCAL,
   python,
@@ -20,90 +18,21 @@ import {
   SLEEPER,
   testHarness,
   useFolder,
-  useHarness,
   useServer,
 } from "./harness.ts";
 import { useRegistry } from "./registry.ts";
 
-const held = Promise.withResolvers<ServerResponse>();
-const [home, outside] = [await useServer({ "/go": redirect, "/hold": held.resolve }), await useServer()];
+const home = await useServer({ "/go": redirect });
 const [registry, folder] = [await useRegistry(), await useFolder()];
 const onLinux = process.platform === "linux";
 
 afterEach(() => void vi.unstubAllEnvs());
 
-describe.runIf(onLinux)("egress", () => {
-  const denials = vi.fn();
-  const { run, result } = useHarness({ ...LOCAL, EGRESS_ALLOWLIST: home.host });
-  const urlopen = (url: string): string =>
-    `import json, urllib.request\nreturn json.load(urllib.request.urlopen(${url}))`;
-
-  test("urllib and fetch reach an allowed host without being told of the proxy", async () => {
-    const echo = { method: "POST", url: "/echo?a=1", body: "x".repeat(300_000), headers: { host: home.host } };
-    expect(await result(python(urlopen(`'${home.url}/echo?a=1', b'x' * 300_000`)))).toMatchObject(echo);
-    const code = `require("os"); return (await fetch("${home.url}/echo?a=1", { method: "POST", body: "x".repeat(3e5) })).json()`;
-    expect(await result({ code })).toMatchObject(echo);
-  });
-
-  test("a client that addresses the proxy itself, as axios does, is served and held to the list", async () => {
-    const statusOf = (url: string) =>
-      result({
-        code: `const { hostname, port } = new URL(process.env.http_proxy);
-          return new Promise((done) => require("http").get({ hostname, port, path: "${url}" }, (answer) => done(answer.statusCode)))`,
-      });
-    const urls = [home.url, outside.url, `https://${outside.host}`, `https://${home.host}`];
-    // The last is allowed, but its server speaks no TLS.
-    expect(await Promise.all(urls.map(statusOf))).toEqual([200, 403, 403, 502]);
-  });
-
-  test("a tunnel, as TLS uses, is held to the same list", async () => {
-    const tunnel = (host: string) =>
-      python(`import http.client, os
-link = http.client.HTTPConnection(os.environ['https_proxy'].removeprefix('http://'))
-link.set_tunnel('${host}')
-link.request('GET', '/')
-return link.getresponse().status`);
-    expectRun(await run(tunnel(home.host)), gives(200));
-    expectRun(await run(tunnel(outside.host)), failsWith("runtime_error", { message: containing("EGRESS_ALLOWLIST") }));
-  });
-
-  test("another host is out of reach: by name, by a redirect and by a raw socket", async () => {
-    const { run } = testHarness({ ...LOCAL, EGRESS_ALLOWLIST: home.host }, { egressDenied: denials });
-    const denied = failsWith("runtime_error", { message: containing("EGRESS_ALLOWLIST") });
-    expectRun(await run(python(urlopen(`'${outside.url}'`))), denied);
-    expectRun(await run(python(urlopen(`'${home.url}/go?to=${outside.url}'`))), denied);
-    const raw = python(`import socket\nsocket.create_connection(('127.0.0.1', ${new URL(outside.url).port}))`);
-    expectRun(await run(raw), failsWith("runtime_error", { name: "ConnectionRefusedError" }));
-    expectRun(
-      await run({ code: `require("os"); return (await fetch("${outside.url}")).json()` }),
-      failsWith("runtime_error"),
-    );
-    expect([outside.seen, denials.mock.calls.length]).toEqual([[], 3]);
-  });
-
-  test("a request that JavaScript does not wait for is still sent, and does not hold up its run", async () => {
-    const { run, executor } = testHarness({ ...LOCAL, EGRESS_ALLOWLIST: home.host });
-    const code = `require("os"); fetch("${home.url}/hold").then(() => fetch("${home.url}/callback")); return 1`;
-    expectRun(await run({ code }), gives(1));
-    (await held.promise).end();
-    await executor.settled();
-    expect(home.seen).not.toContain("/callback");
-  });
-
-  test("runs in one session do not share a loopback", async () => {
-    const harness = testHarness(LOCAL);
-    const listen = "import socket\nserver = socket.create_server(('127.0.0.1', 8000))";
-    const first = await begin(harness, python(`${listen}\n${SLEEPER}`));
-    expectRun(await harness.run(python(`${listen}\nreturn 1`)), gives(1));
-    expect((await first.cancel()).status).toBe("cancelled");
-  });
-});
-
 describe.runIf(onLinux)("the host", () => {
   test("its files and settings are out of sight", async () => {
     vi.stubEnv("WORKER_SECRET", "hidden");
     await writeFile(join(folder, "note"), "");
-    const paths = [join(folder, "note"), import.meta.filename, "/etc/shadow", "/tmp/proxy"];
+    const paths = [join(folder, "note"), import.meta.filename, "/etc/shadow"];
     const code = "import os\nreturn [list(filter(os.path.exists, params['paths'])), 'WORKER_SECRET' in os.environ]";
     expect(await testHarness(LOCAL).result(python(code, { params: { paths } }))).toEqual([[], false]);
   });

@@ -1,6 +1,6 @@
 import { Stop } from "@fnq/engine";
 import { describe, expect, test, vi } from "vitest";
-import { begin, containing, expectRun, failsWith, LOCAL, python, SLEEPER, testHarness } from "./harness.ts";
+import { begin, fromQueue, LOCAL, python, SLEEPER, testHarness } from "./harness.ts";
 
 function watched(environment: Record<string, string>) {
   const starts: string[] = [];
@@ -41,14 +41,27 @@ describe.runIf(process.platform === "linux")("the session pool", () => {
     expect(await second).toBe(2);
   });
 
-  test("the wait for a place is bounded", async () => {
-    const harness = watched({ SANDBOX_MAX_SESSIONS: "1", SANDBOX_SESSION_RUNS: "1", SANDBOX_WAIT_MS: "50" });
+  test("with no session to spare, a run from the queue is declined before it is on record as having called out", async () => {
+    const harness = watched({ SANDBOX_MAX_SESSIONS: "1", SANDBOX_SESSION_RUNS: "1" });
     const first = await begin(harness, python(SLEEPER));
-    expectRun(
-      await harness.run(python("")),
-      failsWith("sandbox_unavailable", { message: containing("SANDBOX_WAIT_MS") }),
-    );
+    const beforeCallOut = vi.fn();
+    expect(await fromQueue(harness, python(""), 60_000, { beforeCallOut })).toEqual({ declined: "sandbox" });
+    expect(await fromQueue(harness, python(""), 100, { beforeCallOut })).toEqual({ declined: "ttl" });
+    expect(beforeCallOut).not.toHaveBeenCalled();
     await first.cancel();
+    await harness.executor.settled();
+    expect(await fromQueue(harness, python("return 1"))).toMatchObject({ result: "1" });
+  });
+
+  test("two tenants with backlogs leave a session for a third", async () => {
+    const harness = watched({ SANDBOX_MAX_SESSIONS: "4", SANDBOX_SESSION_RUNS: "1" });
+    const sleepers = [];
+    for (const tenant of ["a", "a", "b"]) sleepers.push(await begin(harness, python(SLEEPER, { tenant })));
+    for (const tenant of ["a", "b"]) {
+      expect(await fromQueue(harness, python("", { tenant }))).toEqual({ declined: "sandbox" });
+    }
+    expect(await fromQueue(harness, python("return 1", { tenant: "c" }))).toMatchObject({ result: "1" });
+    await Promise.all(sleepers.map(({ cancel }) => cancel()));
   });
 
   test("code does not start when its call out cannot be recorded, and its place is given back", async () => {

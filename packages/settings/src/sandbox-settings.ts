@@ -33,7 +33,9 @@ export const sandboxSettings = {
 
   SANDBOX_MEMORY_MB: integer(64, 1024 * 1024)
     .default(1024)
-    .describe("The memory of one run in a sandbox, with its child processes."),
+    .describe(
+      "The memory of one run in a sandbox, with its child processes, and the most that `limits.memoryMb` can ask for there.",
+    ),
   SANDBOX_DISK_MB: integer(1, 1024 * 1024)
     .default(256)
     .describe("The scratch folders of one run in a sandbox. They are held in memory."),
@@ -41,11 +43,10 @@ export const sandboxSettings = {
   SANDBOX_MAX_SESSIONS: integer(1, 10_000)
     .default(16)
     .describe("The sessions that a worker keeps open. One tenant's runs keep at most half of them busy."),
-  SANDBOX_SESSION_RUNS: integer(1, 64).default(16).describe("Runs at once in one session."),
+  SANDBOX_SESSION_RUNS: integer(1, 64)
+    .default(16)
+    .describe("Runs at once in one session. In E2B, fewer if the template's memory would not hold them."),
   SANDBOX_IDLE_MS: milliseconds.default(5 * MINUTE_MS).describe("How long a session with no runs stays open."),
-  SANDBOX_WAIT_MS: milliseconds
-    .default(5 * MINUTE_MS)
-    .describe("The longest that a run waits for a place, when every session is full."),
   SANDBOX_START_TIMEOUT_MS: milliseconds.default(MINUTE_MS).describe("The longest that a session may take to start."),
 
   SANDBOX_INSTALL_TIMEOUT_MS: milliseconds

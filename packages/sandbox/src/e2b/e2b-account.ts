@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Egress } from "@fnq/egress";
 import {
   AuthenticationError,
   type ConnectionOpts,
@@ -12,7 +13,6 @@ import {
 } from "e2b";
 import { type E2bErrorKind, type SandboxObserver, type SandboxSettings, unavailable } from "../options.ts";
 import type { Opening } from "../provider.ts";
-import type { NetworkRules } from "./network-rules.ts";
 
 /** A sandbox is given this long at a time, so that one whose worker has died ends by itself. */
 export const EXPIRY_MS = 5 * 60_000;
@@ -21,7 +21,10 @@ export const RENEW_MS = 30_000;
 const ABANDONED_MS = EXPIRY_MS - 4 * RENEW_MS;
 const SWEEP_MS = 60_000;
 const REQUEST_TIMEOUT_MS = 30_000;
+const DEFAULT_DOMAIN = "e2b.app";
 const TAG = { fnq: "session" };
+/** All connections go through the worker. E2B's own rules know no ports, and allowing any domain opens DNS too. */
+const NO_NETWORK = { allowOut: [], denyOut: ["0.0.0.0/0"], allowPublicTraffic: false };
 
 function kindOf(error: unknown): E2bErrorKind {
   if (error instanceof RateLimitError || error instanceof ServiceBusyError) return "rate_limit";
@@ -42,7 +45,7 @@ export class E2bAccount {
   #sweeping: Promise<void> | undefined;
   #nextCreateAt = 0;
 
-  constructor(settings: SandboxSettings, observer: SandboxObserver) {
+  constructor(settings: SandboxSettings, egress: Egress, observer: SandboxObserver) {
     this.#settings = settings;
     this.#observer = observer;
     this.#connection = {
@@ -50,6 +53,7 @@ export class E2bAccount {
       domain: settings.E2B_DOMAIN,
       apiUrl: settings.E2B_API_URL,
       sandboxUrl: settings.E2B_SANDBOX_URL,
+      proxy: egress.proxyFor(settings.E2B_API_URL ?? `https://api.${settings.E2B_DOMAIN ?? DEFAULT_DOMAIN}`),
       requestTimeoutMs: Math.min(settings.SANDBOX_START_TIMEOUT_MS, REQUEST_TIMEOUT_MS),
       // With E2B_DEBUG set, the SDK would send commands to this machine.
       debug: false,
@@ -68,7 +72,7 @@ export class E2bAccount {
   }
 
   /** Waits its turn, and backs off while E2B says that there are too many. */
-  async create(rules: NetworkRules, { signal, makeRoom }: Opening): Promise<{ machine: Machine; createdAt: number }> {
+  async create({ signal, makeRoom }: Opening): Promise<{ machine: Machine; createdAt: number }> {
     const { E2B_TEMPLATE, E2B_MAX_LIFETIME, E2B_CREATES_PER_SECOND, SANDBOX_START_TIMEOUT_MS } = this.#settings;
     const giveUpAt = Date.now() + SANDBOX_START_TIMEOUT_MS;
     let why = "sessions are wanted faster than E2B_CREATES_PER_SECOND allows.";
@@ -86,7 +90,7 @@ export class E2bAccount {
           retries: 0,
           timeoutMs: Math.min(EXPIRY_MS, E2B_MAX_LIFETIME * 1000),
           metadata: { ...TAG, worker: this.#worker, lifetime: String(E2B_MAX_LIFETIME) },
-          network: { ...rules, allowPublicTraffic: false },
+          network: NO_NETWORK,
         });
         return { machine, createdAt };
       } catch (error) {

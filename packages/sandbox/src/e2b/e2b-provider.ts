@@ -1,7 +1,8 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { distFile } from "@fnq/assets";
-import { EgressPolicy } from "@fnq/egress";
+import type { Egress } from "@fnq/egress";
+import { MiB } from "@fnq/protocol";
 import type { Sandbox as Machine } from "e2b";
 import {
   type PackageSet,
@@ -15,46 +16,51 @@ import { type Ask, askWorker, PackageSources } from "../packages/package-sources
 import type { Opening, Provider, Sandbox } from "../provider.ts";
 import { installerConfig, packagesFolder, type ProviderConfig, functionConfig } from "../session/server-config.ts";
 import type { Session } from "../session/session.ts";
+import { trustedCertificates } from "../trusted-certificates.ts";
 import { E2bAccount, EXPIRY_MS, RENEW_MS } from "./e2b-account.ts";
 import { ROOT, startE2bServer } from "./e2b-server.ts";
-import { installRules, networkRules, type NetworkRules } from "./network-rules.ts";
 
 /** A session takes no run that would end this close to the end of its lifetime. */
 const MARGIN_MS = 30_000;
 /** After this long without a run, a sandbox is asked whether it is there before it is given one. */
 const QUIET_MS = 5000;
-const FOR_RUNS: ProviderConfig = { root: ROOT, user: 61_000, seal: true, proxySocket: null, environment: {} };
+const RUN_USER = 61_000;
 /** Another user, so that runs own none of what is installed. */
-const INSTALLER: ProviderConfig = { ...FOR_RUNS, user: 61_001 };
+const INSTALL_USER = 61_001;
+const BASE_TEMPLATE_MB = 512;
+
+/** What is left once the kernel, the template's services and E2B's own agent have theirs. */
+const usableMb = (machineMb: number): number => Math.floor(machineMb - Math.min(0.3 * machineMb, 384));
 
 const quoted = (word: string): string => `'${word.replaceAll("'", String.raw`'\''`)}'`;
 
-async function programFiles(): Promise<{ path: string; data: string }[]> {
+/** The programs that a sandbox runs, and `more`, as the SDK uploads them. */
+async function ownFiles(more: { from: string; to: string }[]): Promise<{ path: string; data: string }[]> {
   const folder = distFile("sandbox");
   const entries = await readdir(folder, { recursive: true, withFileTypes: true });
-  const paths = entries
+  const programs = entries
     .filter(({ name }) => /\.(?:py|mjs)$/.test(name))
-    .map((file) => join(file.parentPath, file.name));
+    .map((file) => join(file.parentPath, file.name))
+    .map((from) => ({ from, to: `${ROOT}/programs/${relative(folder, from)}` }));
   return Promise.all(
-    paths.map(async (path) => ({
-      path: `${ROOT}/programs/${relative(folder, path)}`,
-      data: await readFile(path, "utf8"),
-    })),
+    [...programs, ...more].map(async ({ from, to }) => ({ path: to, data: await readFile(from, "utf8") })),
   );
 }
 
 /** Sessions in E2B, one sandbox each. */
 export class E2bProvider implements Provider {
   readonly name = "e2b";
+  /** The `base` template's, until a sandbox has said what it has. */
+  machineBytes = usableMb(BASE_TEMPLATE_MB) * MiB;
   readonly #settings: SandboxSettings;
-  readonly #rules: NetworkRules;
+  readonly #egress: Egress;
   readonly #account: E2bAccount;
   readonly #sources: PackageSources;
 
-  constructor(settings: SandboxSettings, policy: EgressPolicy, observer: SandboxObserver) {
+  constructor(settings: SandboxSettings, egress: Egress, observer: SandboxObserver) {
     this.#settings = settings;
-    this.#rules = networkRules(policy.allowances);
-    this.#account = new E2bAccount(settings, observer);
+    this.#egress = egress;
+    this.#account = new E2bAccount(settings, egress, observer);
     this.#sources = new PackageSources(settings);
   }
 
@@ -69,7 +75,7 @@ export class E2bProvider implements Provider {
   }
 
   async open(packages: PackageSet, opening: Opening): Promise<Sandbox> {
-    const { machine, createdAt } = await this.#account.create(this.#rules, opening);
+    const { machine, createdAt } = await this.#account.create(opening);
     const endsAt = createdAt + this.#settings.E2B_MAX_LIFETIME * 1000;
     let session: Session | undefined;
     const renew = (): void => {
@@ -87,7 +93,7 @@ export class E2bProvider implements Provider {
     };
 
     try {
-      session = await this.#setUp(machine, packages, opening.signal);
+      session = await this.#setUp(machine, packages, opening);
       return { session, expiresAt: endsAt - MARGIN_MS, confirm: this.#confirmer(machine, session), close };
     } catch (error) {
       await close();
@@ -101,28 +107,39 @@ export class E2bProvider implements Provider {
     return this.#account.close();
   }
 
-  async #setUp(machine: Machine, packages: PackageSet, signal: AbortSignal): Promise<Session> {
+  async #setUp(machine: Machine, packages: PackageSet, opening: Opening): Promise<Session> {
     const settings = this.#settings;
-    const starting = { account: this.#account, startTimeoutMs: settings.SANDBOX_START_TIMEOUT_MS, signal };
-    await machine.files.write(await programFiles(), { user: "root", signal });
+    const { signal } = opening;
+    const starting = { ...opening, account: this.#account, startTimeoutMs: settings.SANDBOX_START_TIMEOUT_MS };
+    const { files, environment } = trustedCertificates(`${ROOT}/programs`);
+    const [{ memoryMB }] = await Promise.all([
+      machine.getInfo({ signal }),
+      ownFiles(files).then((all) => machine.files.write(all, { user: "root", signal })),
+    ]);
+    const base: ProviderConfig = { root: ROOT, user: RUN_USER, seal: true, sessionMb: usableMb(memoryMB), environment };
+    this.machineBytes = usableMb(memoryMB) * MiB;
     if (packages.specs.length > 0) {
       const askSandbox: Ask = async (program, args) =>
         (await machine.commands.run([program, ...args].map(quoted).join(" "), { user: "root", signal })).stdout;
       const source = await this.#sources.find(packages.language, [askWorker, askSandbox]);
-      await machine.updateNetwork(installRules(new EgressPolicy(source.hosts.join(",")).allowances), { signal });
-      const installer = await startE2bServer(machine, installerConfig(packages, INSTALLER, settings), starting);
+      const config = installerConfig(packages, { ...base, user: INSTALL_USER }, settings);
+      const installer = await startE2bServer(machine, config, starting);
       try {
         // On the disk, as the sandbox may have little memory.
         const target = packagesFolder(ROOT, packages);
-        await install(installer.session, { packages, source, target, scratch: target }, settings, signal);
+        await install(
+          installer.session,
+          { packages, source, egress: this.#egress, target, scratch: target },
+          settings,
+          opening,
+        );
       } catch (error) {
         installer.session.end("its install failed.");
         throw error;
       }
       await installer.stop();
-      await machine.updateNetwork(this.#rules, { signal });
     }
-    return (await startE2bServer(machine, functionConfig(packages, FOR_RUNS, settings), starting)).session;
+    return (await startE2bServer(machine, functionConfig(packages, base, settings), starting)).session;
   }
 
   /** A run that is sent to a dead sandbox cannot be told from one that died in it, and may not be repeated. */

@@ -1,36 +1,47 @@
-import type { CommandHandle, Sandbox as Machine } from "e2b";
+import type { Sandbox as Machine } from "e2b";
+import type { Opening } from "../provider.ts";
 import type { ServerConfig } from "../session/server-config.ts";
-import { type ServerInput, Session } from "../session/session.ts";
+import { Session } from "../session/session.ts";
 import type { E2bAccount } from "./e2b-account.ts";
 
 /** Where an E2B sandbox holds fnq's own files. */
 export const ROOT = "/opt/fnq";
-const REQUEST_BYTES = 1024 * 1024;
+const MESSAGE_BYTES = 1024 * 1024;
 
-/** Each write is a request, and requests may overtake each other. So one is made at a time, with all that waits. */
-class Stdin implements ServerInput {
-  readonly #command: CommandHandle<undefined>;
+/**
+ * A server's stdin, which carries code, inputs, secrets and registry tokens. E2B logs the whole request of `sendStdin`
+ * and keeps it, but not what is streamed. Requests may overtake each other, so one stream is sent at a time, with all
+ * that waits. Its end is E2B's receipt, which a stream that stayed open would never give.
+ */
+class Stdin {
+  readonly #machine: Machine;
+  readonly #pid: number;
   readonly #failed: (error: unknown) => void;
-  #unsent: string[] = [];
+  #unsent: (string | Uint8Array)[] = [];
   #sending = false;
 
-  constructor(command: CommandHandle<undefined>, failed: (error: unknown) => void) {
-    this.#command = command;
+  constructor(machine: Machine, pid: number, failed: (error: unknown) => void) {
+    this.#machine = machine;
+    this.#pid = pid;
     this.#failed = failed;
   }
 
-  send(text: string): void {
-    this.#unsent.push(text);
+  send(data: string | Uint8Array): void {
+    this.#unsent.push(data);
     if (!this.#sending) this.#flush().catch(this.#failed);
   }
 
   async #flush(): Promise<void> {
     this.#sending = true;
     while (this.#unsent.length > 0) {
-      const bytes = Buffer.concat(this.#unsent.splice(0).map((text) => Buffer.from(text)));
-      for (let at = 0; at < bytes.length; at += REQUEST_BYTES) {
-        await this.#command.sendStdin(bytes.subarray(at, at + REQUEST_BYTES));
-      }
+      const bytes = Buffer.concat(
+        this.#unsent.splice(0).map((data) => (typeof data === "string" ? Buffer.from(data) : data)),
+      );
+      // The session's own timers notice a sandbox that has stopped answering.
+      const stream = this.#machine.commands.streamInput(this.#pid, { timeoutMs: 0 });
+      for (let at = 0; at < bytes.length; at += MESSAGE_BYTES)
+        await stream.send(bytes.subarray(at, at + MESSAGE_BYTES));
+      await stream.close();
     }
     this.#sending = false;
   }
@@ -46,9 +57,9 @@ export interface E2bServer {
 export async function startE2bServer(
   machine: Machine,
   config: ServerConfig,
-  { account, startTimeoutMs, signal }: { account: E2bAccount; startTimeoutMs: number; signal: AbortSignal },
+  { account, startTimeoutMs, signal, measured }: Opening & { account: E2bAccount; startTimeoutMs: number },
 ): Promise<E2bServer> {
-  const session = new Session(config, startTimeoutMs);
+  const session = new Session(config, startTimeoutMs, measured);
   const prepare = `mkdir -p ${config.writable ?? ROOT} && chmod a+rx ${ROOT} && chmod -R a+rX ${ROOT}/programs && `;
   const command = await machine.commands.run(`${prepare}exec python3 -I -u -X utf8 ${ROOT}/programs`, {
     background: true,
@@ -65,7 +76,8 @@ export async function startE2bServer(
   };
   const exited = command.wait().then(() => session.exited("its server ended."), failed);
   try {
-    await session.start(new Stdin(command, failed), signal);
+    const stdin = new Stdin(machine, command.pid, failed);
+    await session.start((data) => stdin.send(data), signal);
   } catch (error) {
     await command.disconnect();
     throw error;

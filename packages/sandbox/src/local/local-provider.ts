@@ -1,10 +1,10 @@
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { Egress, EgressDenied } from "@fnq/egress";
+import type { Egress } from "@fnq/egress";
 import { MiB } from "@fnq/protocol";
 import { type PackageSet, SandboxFailure, type SandboxObserver, type SandboxSettings } from "../options.ts";
 import { install } from "../packages/install.ts";
-import { type Ask, askWorker, PackageSources, type PackageSource } from "../packages/package-sources.ts";
+import { type Ask, askWorker, PackageSources } from "../packages/package-sources.ts";
 import type { Opening, Provider, Sandbox } from "../provider.ts";
 import {
   installerConfig,
@@ -17,18 +17,6 @@ import { type Mount, ROOT } from "./bubblewrap.ts";
 import { startLocalServer } from "./local-server.ts";
 import { type HeldSet, PackageCache } from "./package-cache.ts";
 import { findToolchain, type Toolchain } from "./toolchain.ts";
-
-/** An installer's way out, which leads to its registries only. */
-function registryEgress({ hosts }: PackageSource, settings: SandboxSettings): Pick<Egress, "resolve"> {
-  const egress = new Egress({ ...settings, EGRESS_ALLOWLIST: hosts.join(",") });
-  return {
-    resolve: (host, port) =>
-      egress.resolve(host, port).catch((error: unknown) => {
-        if (!(error instanceof EgressDenied)) throw error;
-        throw new EgressDenied(`${host}:${port} is neither a source nor in SANDBOX_REGISTRY_HOSTS.`);
-      }),
-  };
-}
 
 /** Sessions under bubblewrap, on the worker's own machine. */
 export class LocalProvider implements Provider {
@@ -49,16 +37,16 @@ export class LocalProvider implements Provider {
     this.#sources = new PackageSources(settings);
   }
 
-  async open(packages: PackageSet, { signal }: Opening): Promise<Sandbox> {
+  async open(packages: PackageSet, opening: Opening): Promise<Sandbox> {
     const tools = await (this.#tools ??= findToolchain(this.#settings.LOCAL_SANDBOX_PYTHON)).catch((error: Error) => {
       this.#tools = undefined;
       throw this.#off(error.message);
     });
-    const set = packages.specs.length > 0 ? await this.#installed(tools, packages, signal) : undefined;
+    const set = packages.specs.length > 0 ? await this.#installed(tools, packages, opening) : undefined;
     try {
       const mounts = set ? [{ from: set.folder, to: packagesFolder(ROOT, packages) }] : [];
       const configure = (base: ProviderConfig): ServerConfig => functionConfig(packages, base, this.#settings);
-      const sandbox = await this.#start(tools, configure, mounts, this.#egress, signal);
+      const sandbox = await this.#start(tools, configure, mounts, opening);
       return { ...sandbox, close: () => sandbox.close().then(() => set?.release()) };
     } catch (error) {
       await set?.release();
@@ -74,17 +62,16 @@ export class LocalProvider implements Provider {
     tools: Toolchain,
     configure: (base: ProviderConfig) => ServerConfig,
     mounts: Mount[],
-    egress: Pick<Egress, "resolve">,
-    signal: AbortSignal,
+    opening: Opening,
   ): Promise<Sandbox> {
     const startTimeoutMs = this.#settings.SANDBOX_START_TIMEOUT_MS;
     try {
-      const sandbox = await startLocalServer({ tools, configure, mounts, egress, startTimeoutMs }, signal);
+      const sandbox = await startLocalServer({ tools, configure, mounts, startTimeoutMs }, opening);
       this.#hasWorked = true;
       return sandbox;
     } catch (error) {
       // Until one has started, a failure says that this machine cannot hold a sandbox.
-      if (this.#hasWorked || signal.aborted) throw error;
+      if (this.#hasWorked || opening.signal.aborted) throw error;
       throw this.#off(SandboxFailure.from(error).why);
     }
   }
@@ -96,7 +83,7 @@ export class LocalProvider implements Provider {
   }
 
   /** No code of a package runs while it is installed, so tenants can share what was. */
-  async #installed(tools: Toolchain, packages: PackageSet, signal: AbortSignal): Promise<HeldSet> {
+  async #installed(tools: Toolchain, packages: PackageSet, opening: Opening): Promise<HeldSet> {
     const settings = this.#settings;
     const folder = resolve(settings.SANDBOX_CACHE_DIR ?? join(tmpdir(), `fnq-packages-${process.getuid?.()}`));
     this.#cache ??= new PackageCache(folder, settings.SANDBOX_CACHE_MB * MiB, tools.user);
@@ -104,17 +91,22 @@ export class LocalProvider implements Provider {
     const source = await this.#sources.find(packages.language, [askOwn, askWorker]);
     const runtime = packages.language === "python" ? tools.pythonVersion : process.versions.modules;
 
-    const fill = async (from: string, filling: AbortSignal): Promise<number> => {
+    const fill = async (from: string, signal: AbortSignal): Promise<number> => {
       const target = packagesFolder(ROOT, packages);
-      const egress = registryEgress(source, settings);
+      const filling = { ...opening, signal };
       const configure = (base: ProviderConfig): ServerConfig => installerConfig(packages, base, settings);
-      const sandbox = await this.#start(tools, configure, [{ from, to: target, writable: true }], egress, filling);
+      const sandbox = await this.#start(tools, configure, [{ from, to: target, writable: true }], filling);
       try {
-        return await install(sandbox.session, { packages, source, target, scratch: "/tmp" }, settings, filling);
+        return await install(
+          sandbox.session,
+          { packages, source, egress: this.#egress, target, scratch: "/tmp" },
+          settings,
+          filling,
+        );
       } finally {
         await sandbox.close();
       }
     };
-    return this.#cache.hold(JSON.stringify([packages, source.identity, runtime, process.arch]), fill, signal);
+    return this.#cache.hold(JSON.stringify([packages, source.identity, runtime, process.arch]), fill, opening.signal);
   }
 }

@@ -3,6 +3,7 @@ import { readFileSync, writeSync } from "node:fs";
 import { Script } from "node:vm";
 import { AUTHOR_FILE, type GuestLimits } from "@fnq/engine";
 import { createConsole, GuestRun, type ProgramFactory } from "@fnq/guest";
+import { explainConnectionErrors } from "./connection-errors.ts";
 import { defineCrypto, explainFetchFailures } from "./globals.ts";
 import { importModule, requireModule } from "./modules.ts";
 import { PendingWork } from "./pending-work.ts";
@@ -43,6 +44,7 @@ function finish(error = "", result = ""): void {
 
 // Enough to see past a library's frames to the author's.
 Error.stackTraceLimit = 50;
+explainConnectionErrors();
 writeSync(CHANNEL, "\n");
 const [header = "", ...inputs] = readFileSync(CHANNEL, "utf8").split("\0");
 const { source, bindings, env, limits } = JSON.parse(header) as {

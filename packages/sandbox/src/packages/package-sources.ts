@@ -54,7 +54,7 @@ export class PackageSources {
           .reduce((answer, next) => answer.catch(() => next(program, args)), Promise.reject<string>())
           .catch(() => "");
       source = await (language === "python" ? this.#pip(ask) : this.#npm(ask));
-      source.hosts.push(this.#settings.SANDBOX_REGISTRY_HOSTS);
+      source.hosts.push(...this.#settings.SANDBOX_REGISTRY_HOSTS.split(",").filter((entry) => entry.trim()));
       this.#known.set(language, source);
     }
     return source;

@@ -1,14 +1,24 @@
 // What passes between a worker and a session's router. Frames from the router are lines of UTF-8, as E2B carries
-// only text in that direction.
+// only text in that direction. A frame to the router that ends in BYTES is followed by that many.
 //
-//   to the router     run ID TIMEOUT_MS BYTES, then the payload     stop ID
+// About a run, whose number is ID:
+//   to the router     run ID TIMEOUT_MS MEMORY_MB CPU_MS BYTES      stop ID
 //   from the router   ready
 //                     started ID         the run is not a short one
 //                     log ID JSON
+//                     memory ID MB       what it takes now; with the ID 0, what the session takes besides its runs
 //                     spent ID RUN_MS CPU_MS
-//                     result ID JSON     error ID JSON          as the guest wrote them
-//                     done ID            lingering ID           the verdict is whole; `ended` follows the second
+//                     result ID JSON     error ID JSON     warning ID JSON     as the guest wrote them
+//                     done ID            lingering ID      the verdict is whole; `ended` follows the second
 //                     ended ID CAUSE [DETAIL]
+//
+// About a connection, whose number is C:
+//   from the router   open C ID [HOST PORT]      with no host, it is for the HTTP proxy
+//                     data C BASE64
+//   to the router     connected C        refused C BYTES        data C BYTES
+//   either way        ack C COUNT        that many bytes were passed on
+//                     end C              no more data will follow
+//                     close C
 
 export interface Frame {
   verb: string;
@@ -16,16 +26,13 @@ export interface Frame {
   body: string;
 }
 
+/** Writes to a server's stdin, in order. */
+export type Send = (data: string | Uint8Array) => void;
+
 const HEAD = /^(\w+)(?: (\d+) ?)?/;
 
-/** `parts` are JSON texts, which can hold no NUL. */
-export function runFrame(id: number, timeoutMs: number, parts: string[]): string {
-  const payload = parts.join("\0");
-  return `run ${id} ${timeoutMs} ${Buffer.byteLength(payload)}\n${payload}`;
-}
-
-export function stopFrame(id: number): string {
-  return `stop ${id}\n`;
+export function frameWithText(head: string, text: string): string {
+  return `${head} ${Buffer.byteLength(text)}\n${text}`;
 }
 
 export class FrameReader {

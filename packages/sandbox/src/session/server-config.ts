@@ -17,13 +17,13 @@ export interface ServerConfig {
   user: number;
   /** Whether the server must make the system read-only itself. */
   seal: boolean;
-  /** With this, each cell gets a network of its own, whose only way out is the proxy. */
-  proxySocket: string | null;
+  /** What the session and all its runs may take, where it has a machine of its own. */
+  sessionMb: number | null;
   environment: Record<string, string>;
 }
 
 /** What differs between providers. */
-export interface ProviderConfig extends Pick<ServerConfig, "user" | "seal" | "proxySocket" | "environment"> {
+export interface ProviderConfig extends Pick<ServerConfig, "user" | "seal" | "sessionMb" | "environment"> {
   /** Holds `programs`, and the packages beside it. */
   root: string;
 }

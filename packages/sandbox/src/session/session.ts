@@ -1,28 +1,42 @@
+import type { TenantEgress } from "@fnq/egress";
 import { type EngineResult, type RunHost, timeoutError } from "@fnq/engine";
-import type { RunError } from "@fnq/protocol";
+import { type Limits, MiB, type RunError } from "@fnq/protocol";
+import type { Charge } from "../memory-ledger.ts";
 import { unavailable } from "../options.ts";
-import { type Frame, FrameReader, runFrame, stopFrame } from "./frames.ts";
+import { Connections } from "./connections.ts";
+import { type Frame, FrameReader, frameWithText, type Send } from "./frames.ts";
+import { RunConnector } from "./run-connector.ts";
 import type { ServerConfig } from "./server-config.ts";
-import { checkedError, checkedResult, endingError, parseIfJson, type Verdict } from "./verdict.ts";
+import {
+  checkedError,
+  checkedResult,
+  checkedWarnings,
+  endingError,
+  parseIfJson,
+  type RunLimits,
+  type Verdict,
+} from "./verdict.ts";
 
 /** How long after a run's time is up, or it was told to stop, a silent router is given up on. */
 const SILENCE_MS = 10_000;
 /** How long a stopped run's caller waits for its last logs. */
 const LAST_WORDS_MS = 500;
+const CONNECTION_VERBS = new Set(["data", "ack", "end", "close"]);
 
-/** A provider's way to write to the server that it has started. */
-export interface ServerInput {
-  /** Writes to its stdin, in order. */
-  send(text: string): void;
-}
+const amountIn = (text: string): number => (Number.isFinite(+text) ? Math.max(+text, 0) : 0);
+const bytesIn = (megabytes: string): number => Math.ceil(amountIn(megabytes)) * MiB;
 
-export interface Payload {
+export interface SessionRun extends Pick<RunHost, "stop" | "log"> {
   timeoutMs: number;
-  /** JSON texts: the guest's header, then each layer of the inputs. */
-  parts: string[];
+  limits?: Pick<Limits, "memoryMb" | "cpuMs">;
+  /** JSON texts, which can hold no NUL: the guest's header, then each layer of the inputs. */
+  payload: string[];
+  /** Called if it connects to anything. */
+  egress(): TenantEgress;
+  memory: Charge;
+  /** Called once it has been going for a moment. */
+  started?(): void;
 }
-
-export type SessionRunHost = Pick<RunHost, "stop" | "log"> & { started(): void };
 
 export interface SentRun {
   /** Absent when the session was lost first. */
@@ -32,10 +46,11 @@ export interface SentRun {
 }
 
 interface PendingRun {
-  timeoutMs: number;
-  host: SessionRunHost;
+  given: SessionRun;
+  limits: RunLimits;
   verdict: Verdict;
-  spent: Pick<EngineResult, "runMs" | "cpuMs">;
+  report: Pick<EngineResult, "runMs" | "cpuMs" | "warnings">;
+  connector?: RunConnector;
   watchdog?: NodeJS.Timeout;
   /** Absent once it has been called. */
   settle?(result: EngineResult | undefined): void;
@@ -52,12 +67,16 @@ export class Session {
   readonly #pending = new Map<number, PendingRun>();
   readonly #ready = Promise.withResolvers<void>();
   readonly #setEnded: (why: string) => void;
-  #input: ServerInput | undefined;
+  readonly #measured: (bytes: number) => void;
+  readonly #connections = new Connections((data) => this.#send(data));
+  #send: Send = () => {};
   #lastId = 0;
   #stderr = "";
   #why: string | undefined;
 
-  constructor(config: ServerConfig, startTimeoutMs: number) {
+  /** `measured` gets the bytes that the server takes besides its runs. */
+  constructor(config: ServerConfig, startTimeoutMs: number, measured: (bytes: number) => void) {
+    this.#measured = measured;
     this.#config = config;
     this.#startTimeoutMs = startTimeoutMs;
     const { resultBytes, stdoutChars } = config.limits;
@@ -71,9 +90,9 @@ export class Session {
   }
 
   /** Resolves once it can take a run. */
-  async start(input: ServerInput, signal: AbortSignal): Promise<void> {
-    this.#input = input;
-    input.send(`${JSON.stringify(this.#config)}\n`);
+  async start(send: Send, signal: AbortSignal): Promise<void> {
+    this.#send = send;
+    send(`${JSON.stringify(this.#config)}\n`);
     const tooSlow = `it did not start within ${this.#startTimeoutMs} ms (SANDBOX_START_TIMEOUT_MS).`;
     const timer = setTimeout(() => this.end(tooSlow), this.#startTimeoutMs);
     const abort = (): void => this.end("it was closed while it was starting.");
@@ -85,19 +104,22 @@ export class Session {
     if (this.#why !== undefined) throw unavailable(this.#why);
   }
 
-  run({ timeoutMs, parts }: Payload, host: SessionRunHost): SentRun {
+  run(given: SessionRun): SentRun {
     if (!this.alive) return { result: Promise.resolve(undefined), over: Promise.resolve() };
     const id = ++this.#lastId;
     const result = Promise.withResolvers<EngineResult | undefined>();
     const over = Promise.withResolvers<void>();
-    const spent = { runMs: 0, cpuMs: 0 };
-    const run: PendingRun = { timeoutMs, host, verdict: {}, spent, settle: result.resolve, release: over.resolve };
+    const limits = this.#limitsOf(given);
+    const report = { runMs: 0, cpuMs: 0 };
+    const run: PendingRun = { given, limits, verdict: {}, report, settle: result.resolve, release: over.resolve };
     this.#pending.set(id, run);
-    this.#input?.send(runFrame(id, timeoutMs, parts));
+    const head = `run ${id} ${limits.timeoutMs} ${limits.memoryMb} ${limits.cpuMs ?? 0}`;
+    this.#send(frameWithText(head, given.payload.join("\0")));
+    given.memory.end = (error) => given.stop.request(error);
     this.#watch(run, this.#startTimeoutMs, unavailable("the session did not answer.").runError);
-    host.stop.listen((reason) => {
+    given.stop.listen((reason) => {
       if (!this.#pending.has(id)) return;
-      this.#input?.send(stopFrame(id));
+      this.#send(`stop ${id}\n`);
       this.#watch(run, SILENCE_MS, reason);
       setTimeout(() => this.#settle(run, { error: reason }), LAST_WORDS_MS).unref();
     });
@@ -127,40 +149,70 @@ export class Session {
     if (!this.alive) return;
     this.#why = why;
     this.#setEnded(why);
+    this.#send = () => {};
+    this.#connections.close();
     for (const [id, run] of this.#pending) {
       run.settle?.(undefined);
       this.#release(id, run);
     }
   }
 
-  #receive({ verb, id, body }: Frame): void {
-    if (verb === "ready") return this.#ready.resolve();
+  #limitsOf({ timeoutMs, limits: asked }: SessionRun): RunLimits {
+    const { limits, sessionMb } = this.#config;
+    const memoryMb = Math.min(asked?.memoryMb ?? Infinity, limits.memoryMb);
+    const memorySetting = memoryMb === asked?.memoryMb ? "limits.memoryMb" : "SANDBOX_MEMORY_MB";
+    return { ...limits, timeoutMs, cpuMs: asked?.cpuMs, memoryMb, memorySetting, sessionMb };
+  }
+
+  #receive(frame: Frame): void {
+    const { verb, id, body } = frame;
+    if (verb === "ready") this.#ready.resolve();
+    else if (verb === "open") this.#connect(frame);
+    else if (CONNECTION_VERBS.has(verb)) this.#connections.receive(frame);
+    else if (verb === "memory" && id === 0) this.#measured(bytesIn(body));
+    else this.#receiveForRun(frame);
+  }
+
+  #connect({ id, body }: Frame): void {
+    const [runId, host, port] = body.split(" ");
+    const run = this.#pending.get(Number(runId));
+    const connection = this.#connections.open(id);
+    if (!run || !connection) return void connection?.destroy();
+    run.connector ??= new RunConnector(run.given.egress());
+    if (host) void run.connector.toHost(connection, host, Number(port));
+    else run.connector.toProxy(connection);
+  }
+
+  #receiveForRun({ verb, id, body }: Frame): void {
     const run = this.#pending.get(id);
     if (!run) return;
-    const { limits } = this.#config;
+    const { given, limits, report } = run;
     switch (verb) {
       case "started":
-        if (!run.host.stop.reason) this.#watch(run, run.timeoutMs + SILENCE_MS, timeoutError(run.timeoutMs));
-        return run.settle && run.host.started();
+        if (!given.stop.reason) this.#watch(run, limits.timeoutMs + SILENCE_MS, timeoutError(limits.timeoutMs));
+        return run.settle && given.started?.();
       case "log":
-        return run.settle && run.host.log(String(parseIfJson(body) ?? ""));
-      case "spent": {
-        const [runMs = 0, cpuMs = 0] = body.split(" ", 2).map((text) => (Number.isFinite(+text) ? +text : 0));
-        run.spent = { runMs, cpuMs };
+        return run.settle && given.log(String(parseIfJson(body) ?? ""));
+      case "memory":
+        return given.memory.set(bytesIn(body));
+      case "spent":
+        [report.runMs = 0, report.cpuMs = 0] = body.split(" ", 2).map(amountIn);
         return;
-      }
+      case "warning":
+        report.warnings = checkedWarnings(body);
+        return;
       case "result":
       case "error":
         run.verdict = (verb === "result" ? checkedResult : checkedError)(body, limits);
         return;
       case "lingering":
-        this.#watch(run, run.timeoutMs + SILENCE_MS, timeoutError(run.timeoutMs));
+        this.#watch(run, limits.timeoutMs + SILENCE_MS, timeoutError(limits.timeoutMs));
         return this.#settle(run, run.verdict);
       case "done":
         this.#settle(run, run.verdict);
         return this.#release(id, run);
       case "ended":
-        this.#settle(run, { error: run.host.stop.reason ?? endingError(body, run.timeoutMs, limits) });
+        this.#settle(run, { error: given.stop.reason ?? endingError(body, limits) });
         return this.#release(id, run);
     }
   }
@@ -176,7 +228,8 @@ export class Session {
   }
 
   #settle(run: PendingRun, verdict: Verdict): void {
-    run.settle?.({ ...verdict, ...run.spent });
+    const explained = verdict.error && run.connector ? { error: run.connector.explain(verdict.error) } : verdict;
+    run.settle?.({ ...explained, ...run.report });
     run.settle = undefined;
   }
 

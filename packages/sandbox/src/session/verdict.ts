@@ -1,19 +1,26 @@
-import { type EngineResult, memoryLimitError, resultTooLargeMessage, timeoutError } from "@fnq/engine";
+import { cpuLimitError, type EngineResult, memoryLimitError, resultTooLargeMessage, timeoutError } from "@fnq/engine";
 // The author's code can write to its guest's channel, so nothing from there is taken on trust.
 import { JsonLimitError, scanJson } from "@fnq/json";
-import type { RunError } from "@fnq/protocol";
+import type { RunError, Warning } from "@fnq/protocol";
 import { z } from "zod";
 import { unavailable } from "../options.ts";
 import type { ServerConfig } from "./server-config.ts";
 
 export type Verdict = Pick<EngineResult, "result" | "error">;
-type Limits = ServerConfig["limits"];
+
+/** The limits of one run: its session's, with those of its own request in their place. */
+export type RunLimits = ServerConfig["limits"] & {
+  timeoutMs: number;
+  cpuMs?: number;
+  /** What set `memoryMb`. */
+  memorySetting: string;
+  sessionMb: number | null;
+};
 
 const GARBLED: RunError = {
   code: "runtime_error",
   message: "The function wrote to descriptor 3, which carries its result, and garbled it.",
 };
-const SIGKILL = 9;
 
 /** A guest's own bounds on an error's causes and fields keep it well within this. */
 const MAX_ERROR_DEPTH = 32;
@@ -33,8 +40,8 @@ const guestFailure = errorCause.extend({
   offset: z.int().optional(),
 });
 
-const outOfMemory = (limits: Limits): RunError => memoryLimitError(limits.memoryMb, "SANDBOX_MEMORY_MB");
-const tooLarge = (limits: Limits): RunError => ({
+const outOfMemory = (limits: RunLimits): RunError => memoryLimitError(limits.memoryMb, limits.memorySetting);
+const tooLarge = (limits: RunLimits): RunError => ({
   code: "result_too_large",
   message: resultTooLargeMessage(limits.resultBytes),
 });
@@ -49,7 +56,7 @@ export function parseIfJson(text: string): unknown {
 }
 
 /** The text is spliced into responses as it is, so it has to be one JSON value. */
-export function checkedResult(text: string, limits: Limits): Verdict {
+export function checkedResult(text: string, limits: RunLimits): Verdict {
   if (Buffer.byteLength(text) > limits.resultBytes) return { error: tooLarge(limits) };
   try {
     scanJson(text, undefined, limits.jsonDepth);
@@ -62,7 +69,7 @@ export function checkedResult(text: string, limits: Limits): Verdict {
   return text.includes("\r") ? { error: GARBLED } : { result: text };
 }
 
-export function checkedError(text: string, limits: Limits): Verdict {
+export function checkedError(text: string, limits: RunLimits): Verdict {
   try {
     scanJson(text, undefined, MAX_ERROR_DEPTH);
   } catch {
@@ -73,15 +80,26 @@ export function checkedError(text: string, limits: Limits): Verdict {
   return { error: failure.code === "memory_limit" ? { ...failure, ...outOfMemory(limits) } : failure };
 }
 
+const guestWarning = z.object({ code: z.literal("work_dropped"), message: z.string().max(1000) });
+
+export function checkedWarnings(text: string): Warning[] | undefined {
+  const warning = guestWarning.safeParse(parseIfJson(text)).data;
+  return warning && [warning];
+}
+
 /** Why the router ended a run that had given no verdict. */
-export function endingError(body: string, timeoutMs: number, limits: Limits): RunError {
+export function endingError(body: string, limits: RunLimits): RunError {
   const [cause = ""] = body.split(" ", 1);
   const detail = body.slice(cause.length + 1);
   switch (cause) {
     case "timeout":
-      return timeoutError(timeoutMs);
+      return timeoutError(limits.timeoutMs);
+    case "cpu":
+      return cpuLimitError(limits.cpuMs ?? 0);
     case "memory":
       return outOfMemory(limits);
+    case "machine_memory":
+      return machineMemoryError(limits.sessionMb);
     case "too_large":
       return tooLarge(limits);
     case "exit":
@@ -91,9 +109,16 @@ export function endingError(body: string, timeoutMs: number, limits: Limits): Ru
   }
 }
 
+function machineMemoryError(sessionMb: number | null): RunError {
+  const message =
+    sessionMb === null
+      ? "The worker's machine ran out of memory, and its kernel ended the function."
+      : `The function's E2B sandbox ran out of memory. It has ${sessionMb} MB for the runs that are in it at one time, ` +
+        "and this one took most. The operator can choose a larger E2B_TEMPLATE.";
+  return { code: "memory_limit", message };
+}
+
 /** A negative status is a signal. */
 function describeExit(status: number): string {
-  if (status >= 0) return `exited with status ${status} before it returned`;
-  const hint = status === -SIGKILL ? ", as happens when the sandbox's machine runs out of memory" : "";
-  return `was ended by signal ${-status}${hint}`;
+  return status >= 0 ? `exited with status ${status} before it returned` : `was ended by signal ${-status}`;
 }

@@ -23,7 +23,7 @@ class ServerConfig(TypedDict):
     writable: str | None
     user: int
     seal: bool
-    proxySocket: str | None
+    sessionMb: int | None
     environment: dict[str, str]
 
 

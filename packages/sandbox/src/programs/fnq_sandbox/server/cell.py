@@ -5,7 +5,7 @@ import resource
 import signal
 import socket
 
-from . import linux
+from . import linux, network
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 HOME = "/tmp/function-home"
 CHANNEL = 3
-_PROXY_PORT = 3128
+# `connection-errors.ts` reads it.
+_CONNECTION_FAILURES = "/tmp/.connection-failures"
 _MIB = 1024 * 1024
 _OPEN_FILES = 1024
 
@@ -23,12 +24,8 @@ def environment(config: "ServerConfig") -> dict[str, str]:
     variables = {"HOME": HOME, "LANG": "C.UTF-8", "TZ": "UTC", "PYTHONUNBUFFERED": "1", "NODE_NO_WARNINGS": "1"}
     # A pool of threads does not survive a fork, and its stacks would count against the run.
     variables |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    if config["proxySocket"]:
-        proxy = f"http://127.0.0.1:{_PROXY_PORT}"
-        variables |= dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy)
-        variables["NODE_USE_ENV_PROXY"] = "1"
-        # Or Node would send to the proxy, again, what a library such as axios has addressed to it.
-        variables["no_proxy"] = f"127.0.0.1:{_PROXY_PORT}"
+    proxy = f"http://127.0.0.1:{network.PROXY_PORT}"
+    variables |= dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy)
     return variables | {"PATH": os.environ.get("PATH", os.defpath)} | config["environment"]
 
 
@@ -53,14 +50,6 @@ def _mount_scratch(disk_mb: int, kept: list[str]) -> None:
     os.chdir(HOME)
 
 
-def _listen_for_proxy() -> int:
-    listener = socket.socket()
-    linux.raise_loopback(listener)
-    listener.bind(("127.0.0.1", _PROXY_PORT))
-    listener.listen(128)
-    return listener.detach()
-
-
 def _limit(kind: int, most: int) -> None:
     _, inherited = resource.getrlimit(kind)
     if inherited != resource.RLIM_INFINITY:
@@ -68,13 +57,13 @@ def _limit(kind: int, most: int) -> None:
     resource.setrlimit(kind, (most, most))
 
 
-def confine(config: "ServerConfig", control: socket.socket, cell_id: int, kept: list[str]) -> None:
+def confine(config: "ServerConfig", control: socket.socket, cell_id: int, kept: list[str], name_server: str) -> None:
     """Hands the router its ends of the cell. Afterwards only stdio and `CHANNEL` are open."""
     limits = config["limits"]
     os.setsid()
-    linux.unshare(linux.NEW_MOUNTS | (linux.NEW_NETWORK if config["proxySocket"] else 0))
+    linux.unshare(linux.NEW_MOUNTS | linux.NEW_NETWORK)
     _mount_scratch(limits["diskMb"], kept)
-    listeners = [_listen_for_proxy()] if config["proxySocket"] else []
+    for_relay = network.set_up(name_server)
     linux.write("/proc/self/oom_score_adj", b"1000")
 
     # Processes are counted by user namespace. A further one would let the run mount folders with no cap.
@@ -88,7 +77,8 @@ def confine(config: "ServerConfig", control: socket.socket, cell_id: int, kept: 
     theirs, ours = socket.socketpair()
     output, printed = os.pipe()
     processes = os.open("/proc", os.O_RDONLY | os.O_DIRECTORY)
-    socket.send_fds(control, [b"made %d" % cell_id], [theirs.detach(), output, processes, *listeners])
+    failures = os.open(_CONNECTION_FAILURES, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o400)
+    socket.send_fds(control, [b"made %d" % cell_id], [theirs.detach(), output, processes, failures, *for_relay])
     control.detach()
     os.dup2(printed, 1)
     os.dup2(printed, 2)

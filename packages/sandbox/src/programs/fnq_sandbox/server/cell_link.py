@@ -5,10 +5,12 @@ import json
 import os
 import selectors
 import socket
+import struct
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from .connections import Connections
 from .relay import Relay
 from .usage import Usage
 
@@ -20,9 +22,18 @@ _CHUNK = 1 << 18
 _ERROR_BYTES = 2 << 20
 
 
+class RunFrame(NamedTuple):
+    timeout_ms: int
+    memory_mb: int
+    # Zero for no limit.
+    cpu_ms: int
+    payload: bytearray
+
+
 class Owner(Protocol):
     config: "ServerConfig"
     selector: selectors.BaseSelector
+    connections: Connections
 
     def send(self, frame: bytes) -> None: ...
     def warmed(self, link: "CellLink") -> None: ...
@@ -33,17 +44,19 @@ class CellLink:
     """warming ─▶ spare ─▶ running ─▶ lingering, and from each to closed."""
 
     def __init__(self, cell_id: int, descriptors: list[int], owner: Owner) -> None:
-        channel, self._output, proc, *listeners = descriptors
+        channel, self._output, self._proc, self._failures, *self._for_relay = descriptors
         self.cell_id = cell_id
         self.run_id = b""
         self.state = "warming"
         self.printed = ""
+        self.relay: Relay | None = None
+        # With its scratch folders, as of the last check.
+        self.memory_bytes = 0
         self._owner = owner
         self._limits = owner.config["limits"]
         self._channel = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, channel)
-        self._usage = Usage(proc)
-        proxy_path = owner.config["proxySocket"]
-        self._relay = Relay(listeners[0], proxy_path) if listeners and proxy_path else None
+        guest_pid, _, _ = struct.unpack("3i", self._channel.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+        self.usage = Usage(self._proc, self._failures, guest_pid)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         # One character too many tells the worker that there was more.
         self._room = self._limits["stdoutChars"] + 1
@@ -51,32 +64,40 @@ class CellLink:
         self._verdict = bytearray()
         self._verdict_lines = 0
         self._announced = False
-        self._started_at = self._deadline = self._cpu_before = 0.0
+        self._started_at = self._deadline = self._cpu_before = self._cpu_limit_ms = 0.0
+        self._memory_limit = self._reported_mb = 0
         self._watched: set[int] = set()
         self._channel.setblocking(False)
         os.set_blocking(self._output, False)
         self._watch(channel, self._on_channel)
         self._watch(self._output, self._read_output)
-        if self._relay:
-            self._watch(listeners[0], self._relay.accept)
 
-    def start(self, run_id: bytes, timeout_ms: int, payload: bytearray) -> None:
+    def start(self, run_id: bytes, run: RunFrame) -> None:
         self.run_id = run_id
         self.state = "running"
+        self.relay = Relay(self._for_relay, self._failures, run_id, self._owner.connections)
+        self._for_relay = []
         self._started_at = time.monotonic()
-        self._deadline = self._started_at + timeout_ms / 1000
-        self._payload = memoryview(payload)
+        self._deadline = self._started_at + run.timeout_ms / 1000
+        self._memory_limit = run.memory_mb << 20
+        self._cpu_limit_ms = run.cpu_ms or float("inf")
+        self._cpu_before = self.usage.cpu_ms()
+        self._payload = memoryview(run.payload)
         self._write_payload()
         if self._payload:
             self._owner.selector.modify(self._channel.fileno(), selectors.EVENT_WRITE, self._on_writable)
 
     def check(self, now: float) -> None:
         """Called many times a second while the run goes on."""
+        if self.relay:
+            self.relay.resume_overdue(now)
         if now >= self._deadline:
             self.close(b"timeout")
-        elif self._usage.exceeds(self._limits["memoryMb"] << 20):
+        elif self._cpu_ms() > self._cpu_limit_ms:
+            self.close(b"cpu")
+        elif self._measure_memory(now) > self._memory_limit:
             self.close(b"memory")
-        elif self._usage.guest_has_exited():
+        elif self.usage.guest_has_exited():
             # A child may be holding the channel open.
             while self._on_channel():
                 pass
@@ -95,16 +116,29 @@ class CellLink:
             self._drain_output()
         if self.state == "running" and cause is not None:
             self._send_output()
-            self._owner.send(b"spent %s %s\n" % (self.run_id, self._spent()))
+            self._send_spent(self._cpu_ms())
+        if self.relay:
+            self.relay.close()
         self.state = "closed"
         for descriptor in self._watched:
             self._owner.selector.unregister(descriptor)
         self._owner.closed(self, cause)
         self._channel.close()
-        os.close(self._output)
-        self._usage.close()
-        if self._relay:
-            self._relay.close()
+        for descriptor in (self._output, self._proc, self._failures, *self._for_relay):
+            os.close(descriptor)
+
+    def _cpu_ms(self) -> float:
+        return self.usage.cpu_ms() - self._cpu_before
+
+    def _measure_memory(self, now: float) -> int:
+        """Tells the worker what the cell takes. Returns the part that counts toward the run's limit."""
+        in_processes = self.usage.memory(now, self._memory_limit)
+        self.memory_bytes = in_processes + self.usage.scratch_bytes()
+        megabytes = (self.memory_bytes >> 20) + 1
+        if megabytes != self._reported_mb:
+            self._reported_mb = megabytes
+            self._owner.send(b"memory %s %d\n" % (self.run_id, megabytes))
+        return in_processes
 
     def _watch(self, descriptor: int, callback: Callable[[], object]) -> None:
         self._watched.add(descriptor)
@@ -141,7 +175,6 @@ class CellLink:
             self.close(b"exit")
         elif self.state == "warming":
             self.state = "spare"
-            self._cpu_before = self._usage.cpu_ms()
             self._owner.warmed(self)
         elif self.state == "running":
             self._verdict += data
@@ -153,13 +186,19 @@ class CellLink:
         return self.state == "running"
 
     def _send_verdict(self) -> None:
-        """The guest writes three lines: `done` or `lingering`, its error, and its result."""
-        after, error, result, _ = self._verdict.split(b"\n", 3)
+        """The guest writes three lines: `done` or `lingering` with any warning, its error, and its result."""
+        cpu_ms = self._cpu_ms()
+        if cpu_ms > self._cpu_limit_ms:
+            return self.close(b"cpu")
+        first, error, result, _ = self._verdict.split(b"\n", 3)
         self._verdict.clear()
+        after, _, warning = first.partition(b" ")
         lingers = after == b"lingering"
         self._drain_output()
         self._send_output()
-        self._owner.send(b"spent %s %s\n" % (self.run_id, self._spent()))
+        self._send_spent(cpu_ms)
+        if warning:
+            self._owner.send(b"warning %s %s\n" % (self.run_id, warning))
         if error:
             self._owner.send(b"error %s %s\n" % (self.run_id, error))
         elif result:
@@ -170,9 +209,8 @@ class CellLink:
         else:
             self.close(None)
 
-    def _spent(self) -> bytes:
-        cpu_ms = max(self._usage.cpu_ms() - self._cpu_before, 0)
-        return b"%.3f %.3f" % ((time.monotonic() - self._started_at) * 1000, cpu_ms)
+    def _send_spent(self, cpu_ms: float) -> None:
+        self._owner.send(b"spent %s %.3f %.3f\n" % (self.run_id, (time.monotonic() - self._started_at) * 1000, cpu_ms))
 
     def _read_output(self) -> bool:
         """Whether there may be more to read."""

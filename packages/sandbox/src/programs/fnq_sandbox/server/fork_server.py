@@ -1,7 +1,8 @@
 """Loads what runs need once, and then forks a cell whenever the router asks.
 
 From the router: `make ID`, `end ID`, and `inspect ID`, which also ends the cell.
-To the router: `made ID` with the cell's descriptors, `failed ID WHY`, and `exited ID STATUS`.
+To the router: `made ID` with the cell's descriptors, `failed ID WHY`, `exited ID STATUS`, and first of all
+`filtered 0` with the seccomp filter's descriptor.
 """
 
 import gc
@@ -12,7 +13,7 @@ import socket
 import sys
 from collections.abc import Callable
 
-from . import cell, linux, syscall_filter
+from . import cell, linux, network, syscall_filter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +36,19 @@ def _load_guest(config: "ServerConfig") -> Callable[[], None]:
     return function.prepare(config)
 
 
+def _hide_services() -> None:
+    """A read-only mount does not stop `connect`, and /run has the sockets of systemd, D-Bus and sometimes sshd."""
+    if not os.path.isdir("/run"):
+        return
+    # Some systems reach their programs through these.
+    links = {entry.path: os.readlink(entry) for entry in os.scandir("/run") if entry.is_symlink()}
+    linux.mount(b"tmpfs", b"/run", b"tmpfs", linux.NO_SUID | linux.NO_DEVICES, b"mode=0755")
+    for path, target in links.items():
+        os.symlink(target, path)
+
+
 def _seal(writable: str | None) -> None:
+    _hide_services()
     if writable:
         linux.mount(writable.encode(), writable.encode(), None, linux.BIND, None)
     linux.set_read_only("/", True)
@@ -49,6 +62,7 @@ class ForkServer:
         self._control = control
         self._own_pids = os.open("/proc/self/ns/pid", os.O_RDONLY)
         self._kept = cell.folders_in_tmp()
+        self._name_server = network.name_server()
         self._guest = _load_guest(config)
         self._cells: dict[int, tuple[linux.IdleProcess, int]] = {}
         self._dying: dict[int, linux.IdleProcess | None] = {}
@@ -89,7 +103,7 @@ class ForkServer:
     def _become_guest(self, cell_id: int) -> None:
         try:
             try:
-                cell.confine(self._config, self._control, cell_id, self._kept)
+                cell.confine(self._config, self._control, cell_id, self._kept, self._name_server)
             except OSError as error:
                 self._report_failure(cell_id, error)
             else:
@@ -128,12 +142,14 @@ def serve(config: "ServerConfig", control: socket.socket) -> None:
     os.dup2(nothing, 0)
     os.dup2(nothing, 1)
     os.close(nothing)
-    linux.enter_user_namespace(linux.NEW_PIDS | linux.NEW_MOUNTS)
+    linux.unshare(linux.NEW_PIDS | linux.NEW_MOUNTS)
     if os.fork() != 0:
         return
     if config["seal"]:
         _seal(config["writable"])
-    syscall_filter.install()
+    for notifications in syscall_filter.install():
+        socket.send_fds(control, [b"filtered 0"], [notifications])
+        os.close(notifications)
     variables = cell.environment(config)
     os.environ.clear()
     os.environ.update(variables)

@@ -1,9 +1,7 @@
 """The system calls that Python's own library lacks."""
 
 import ctypes
-import fcntl
 import os
-import socket
 import struct
 from collections.abc import Callable
 
@@ -21,18 +19,18 @@ RECURSIVE = 0x4000
 _CLONE_VM = 0x100
 _SIGCHLD = 17
 _PR_SET_DUMPABLE = 4
-_PR_SET_SECCOMP = 22
 _PR_SET_NO_NEW_PRIVS = 38
 _SYS_MOUNT_SETATTR = 442
 _AT_RECURSIVE = 0x8000
-_SIOCSIFFLAGS = 0x8914
+_SECCOMP_SET_MODE_FILTER = 1
+_SECCOMP_NEW_LISTENER = 8
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _long, _pointer, _text = ctypes.c_long, ctypes.c_void_p, ctypes.c_char_p
 
 
 def _function(name: str, *argument_types: type) -> Callable[..., int]:
-    function = getattr(_libc, name)
+    function = _libc[name]
     function.argtypes = argument_types
 
     def call(*arguments: object) -> int:
@@ -51,7 +49,8 @@ mount = _function("mount", _text, _text, _text, _long, _text)
 _prctl = _function("prctl", _long, _long, _pointer, _long, _long)
 _capset = _function("capset", _pointer, _text)
 _clone = _function("clone", _pointer, _pointer, _long, _pointer)
-_syscall = _function("syscall", _long, _long, _text, _long, _text, _long)
+_mount_setattr = _function("syscall", _long, _long, _text, _long, _text, _long)
+_seccomp = _function("syscall", _long, _long, _long, _text)
 _pause = ctypes.cast(_libc.pause, _pointer)
 _CAPABILITY_HEADER = (ctypes.c_uint32 * 2)(0x20080522, 0)
 
@@ -88,18 +87,18 @@ def drop_capabilities() -> None:
 def set_read_only(path: str, read_only: bool) -> None:
     """For the mount at `path` and all below it. Needs Linux 5.12."""
     attributes = struct.pack("4Q", read_only, not read_only, 0, 0)
-    _syscall(_SYS_MOUNT_SETATTR, -1, path.encode(), _AT_RECURSIVE, attributes, len(attributes))
+    _mount_setattr(_SYS_MOUNT_SETATTR, -1, path.encode(), _AT_RECURSIVE, attributes, len(attributes))
 
 
-def install_filter(instructions: list[bytes]) -> None:
-    """Applies a seccomp filter for good. Set-user-ID programs, such as sudo, lose their power too."""
+def install_filter(seccomp_number: int, instructions: list[bytes], notifies: bool) -> int:
+    """Applies a seccomp filter for good. Set-user-ID programs, such as sudo, lose their power too.
+
+    If it `notifies`, returns the descriptor from which the calls that it pauses are read.
+    """
     code = ctypes.create_string_buffer(b"".join(instructions))
     _prctl(_PR_SET_NO_NEW_PRIVS, 1, None, 0, 0)
-    _prctl(_PR_SET_SECCOMP, 2, struct.pack("HP", len(instructions), ctypes.addressof(code)), 0, 0)
-
-
-def raise_loopback(any_socket: socket.socket) -> None:
-    fcntl.ioctl(any_socket, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", 1))
+    program = struct.pack("HP", len(instructions), ctypes.addressof(code))
+    return _seccomp(seccomp_number, _SECCOMP_SET_MODE_FILTER, _SECCOMP_NEW_LISTENER * notifies, program)
 
 
 class IdleProcess:

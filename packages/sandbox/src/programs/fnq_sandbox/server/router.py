@@ -1,39 +1,49 @@
 """Joins the worker's one stream to many cells. `frames.ts` describes what passes on that stream."""
 
+import contextlib
 import itertools
 import json
 import os
 import selectors
+import signal
 import socket
 import time
 from collections import deque
 
-from .cell_link import CellLink
+from . import usage
+from .cell_link import CellLink, RunFrame
+from .connect_call import ConnectCall
+from .connections import Connections
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..shapes import ServerConfig
 
 _CHECK_SECONDS = 0.02
+_FRAMES_WITH_BYTES = (b"run", b"data", b"refused")
 
 
 class Router:
     def __init__(self, config: "ServerConfig", control: socket.socket) -> None:
         self.config = config
         self.selector: selectors.BaseSelector = selectors.DefaultSelector()
+        self.connections = Connections(self.selector, self.send)
         self._control = control
         self._cell_ids = itertools.count(1)
         self._ready = False
         self._open = True
         self._ordered = 0
         self._spares: deque[CellLink] = deque()
-        self._waiting: dict[bytes, tuple[int, bytearray]] = {}
+        self._waiting: dict[bytes, RunFrame] = {}
         self._running: dict[bytes, CellLink] = {}
         self._inspected: dict[int, bytes] = {}
         self._inbox = bytearray()
         self._outbox: list[bytes] = []
         self._orders: list[bytes] = []
-        self._check_at = 0.0
+        # None while there is nothing to check.
+        self._check_at: float | None = None
+        self._fork_server_bytes = self._spare_bytes = self._reported_mb = 0
+        self._out_of_memory_kills = usage.out_of_memory_kills()
 
     def serve(self) -> None:
         """Until the worker closes stdin, as it also does by dying."""
@@ -42,16 +52,13 @@ class Router:
         self._restock(max(self.config["spares"], 1))
         while self._open:
             self._flush()
-            wait = max(self._check_at - time.monotonic(), 0) if self._running else None
+            wait = None if self._check_at is None else max(self._check_at - time.monotonic(), 0)
             for key, _ in self.selector.select(wait):
                 # An earlier callback may have closed this descriptor, and another reused its number.
                 if self.selector.get_map().get(key.fd) is key:
                     key.data()
-            now = time.monotonic()
-            if self._running and now >= self._check_at:
-                for link in list(self._running.values()):
-                    link.check(now)
-                self._check_at = time.monotonic() + _CHECK_SECONDS
+            if self._check_at is not None and time.monotonic() >= self._check_at:
+                self._check()
 
     def send(self, frame: bytes) -> None:
         self._outbox.append(frame)
@@ -61,6 +68,10 @@ class Router:
         self._spares.append(link)
         if not self._ready:
             self._ready = True
+            self._fork_server_bytes = link.usage.fork_server_memory()
+            # Spare cells are alike, so only the first is measured.
+            self._spare_bytes = link.usage.memory(time.monotonic(), 0)
+            self._measure_server()
             self.send(b"ready\n")
         self._dispatch()
 
@@ -77,6 +88,23 @@ class Router:
         else:
             self._not_made(link.printed or "A process ended while it was starting.")
 
+    def _check(self) -> None:
+        for link in list(self._running.values()):
+            link.check(time.monotonic())
+        used = self._measure_server() + sum(link.memory_bytes for link in self._running.values())
+        # On a machine of its own, the session ends a run before the kernel has to choose one.
+        if self._running and self.config["sessionMb"] and used > self.config["sessionMb"] << 20:
+            max(self._running.values(), key=lambda link: link.memory_bytes).close(b"machine_memory")
+        self._check_at = time.monotonic() + _CHECK_SECONDS if self._running else None
+
+    def _measure_server(self) -> int:
+        """Tells the worker what the session takes apart from its runs."""
+        used = usage.own_memory() + self._fork_server_bytes + self.config["spares"] * self._spare_bytes
+        if (used >> 20) + 1 != self._reported_mb:
+            self._reported_mb = (used >> 20) + 1
+            self.send(b"memory 0 %d\n" % self._reported_mb)
+        return used
+
     def _flush(self) -> None:
         """The worker first, as a caller is waiting there."""
         unsent = memoryview(b"".join(self._outbox))
@@ -92,34 +120,61 @@ class Router:
         self._open = bool(data)
         self._inbox += data
         while (end := self._inbox.find(b"\n")) >= 0:
-            verb, run_id, *numbers = bytes(self._inbox[:end]).split()
-            end += 1
+            verb, name, *words = bytes(self._inbox[:end]).split()
+            numbers = list(map(int, words))
+            start = end + 1
+            end = start + (numbers.pop() if verb in _FRAMES_WITH_BYTES else 0)
+            if len(self._inbox) < end:
+                return
+            body = self._inbox[start:end]
+            del self._inbox[:end]
             if verb == b"run":
-                timeout_ms, size = map(int, numbers)
-                if len(self._inbox) < end + size:
-                    return
-                self._waiting[run_id] = (timeout_ms, self._inbox[end : end + size])
-                end += size
+                self._waiting[name] = RunFrame(numbers[0], numbers[1], numbers[2], body)
                 self._dispatch()
                 self._restock(self.config["spares"])
-            elif run_id in self._running:
-                self._running[run_id].close(b"stopped")
-            elif self._waiting.pop(run_id, None):
-                self.send(b"ended %s stopped\n" % run_id)
-            del self._inbox[:end]
+            elif verb == b"stop":
+                self._stop(name)
+            else:
+                self.connections.receive(verb, int(name), numbers[0] if numbers else 0, body)
+
+    def _stop(self, run_id: bytes) -> None:
+        if run_id in self._running:
+            self._running[run_id].close(b"stopped")
+        elif self._waiting.pop(run_id, None):
+            self.send(b"ended %s stopped\n" % run_id)
 
     def _on_fork_server(self) -> None:
-        message, descriptors, _, _ = socket.recv_fds(self._control, 4096, 4)
+        message, descriptors, _, _ = socket.recv_fds(self._control, 4096, 8)
         if not message:
             raise OSError("The session's fork server ended.")
         verb, cell_id, *detail = message.split(b" ", 2)
-        if verb == b"made":
+        if verb == b"filtered":
+            self.selector.register(descriptors[0], selectors.EVENT_READ, lambda: self._on_connect(descriptors[0]))
+        elif verb == b"made":
             CellLink(int(cell_id), descriptors, self)
         elif verb == b"exited":
-            self.send(b"ended %s exit %s\n" % (self._inspected.pop(int(cell_id)), detail[0]))
+            self.send(b"ended %s %s\n" % (self._inspected.pop(int(cell_id)), self._cause_of_exit(int(detail[0]))))
         else:
             self._orders.append(b"end %s" % cell_id)
             self._not_made(detail[0].decode())
+
+    def _cause_of_exit(self, status: int) -> bytes:
+        if status == -signal.SIGKILL and usage.out_of_memory_kills() > self._out_of_memory_kills:
+            self._out_of_memory_kills += 1
+            return b"machine_memory"
+        return b"exit %d" % status
+
+    def _on_connect(self, notifications: int) -> None:
+        try:
+            call = ConnectCall(notifications)
+        except OSError:
+            return
+        with contextlib.suppress(OSError, OverflowError):
+            destination, network_id = call.tcp_destination(), call.network_id()
+            for link in self._running.values():
+                if destination and link.relay and link.relay.network_id == network_id:
+                    return link.relay.dial(call, destination)
+        call.resume()
 
     def _not_made(self, why: str) -> None:
         """Fails one run, and not those that are going. The next to arrive tries again."""
@@ -132,11 +187,11 @@ class Router:
 
     def _dispatch(self) -> None:
         while self._waiting and self._spares:
-            if not self._running:
+            if self._check_at is None:
                 self._check_at = time.monotonic() + _CHECK_SECONDS
             run_id = next(iter(self._waiting))
             link = self._running[run_id] = self._spares.popleft()
-            link.start(run_id, *self._waiting.pop(run_id))
+            link.start(run_id, self._waiting.pop(run_id))
 
     def _restock(self, spares: int) -> None:
         while self._ordered + len(self._spares) < len(self._waiting) + spares:

@@ -48,6 +48,9 @@ def main() -> None:
 
     router_end, forker_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     try:
+        # No part of a session keeps the machine's network. The router needs this user namespace's capabilities to
+        # listen inside its cells.
+        linux.enter_user_namespace(linux.NEW_NETWORK)
         if os.fork() == 0:
             from .fork_server import serve
 
@@ -62,5 +65,4 @@ def main() -> None:
     except OSError as error:
         print(error, file=sys.stderr)
         os._exit(1)
-    # Without waiting for the threads that relay connections.
     os._exit(0)

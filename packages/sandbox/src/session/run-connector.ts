@@ -1,0 +1,67 @@
+import type { Socket } from "node:net";
+import { EgressDenied, type TenantEgress } from "@fnq/egress";
+import { EgressProxy } from "@fnq/egress/proxy";
+import type { RunError } from "@fnq/protocol";
+import { type Connection, FLUSH_MS } from "./connections.ts";
+import { frameWithText } from "./frames.ts";
+
+const ABOUT_A_CONNECTION = /connect|ECONN|EHOST|ENETUNREACH|socket|route to host|broken pipe|timed out/i;
+
+/** Makes one run's connections, under that run's own policy. The router says which run a connection is from. */
+export class RunConnector {
+  readonly #egress: TenantEgress;
+  #proxy: EgressProxy | undefined;
+  #lastFailure: string | undefined;
+
+  constructor(egress: TenantEgress) {
+    this.#egress = egress;
+  }
+
+  /** The run will name the host in the stream itself, as it does to any HTTP proxy. */
+  toProxy(connection: Connection): void {
+    (this.#proxy ??= new EgressProxy(this.#egress)).accept(connection);
+  }
+
+  async toHost(connection: Connection, host: string, port: number): Promise<void> {
+    const closed = new AbortController();
+    connection.once("close", () => closed.abort());
+    try {
+      const socket = await this.#connect(host, port, closed.signal);
+      if (connection.destroyed) return void socket.destroy();
+      connection.tell(`connected ${connection.id}\n`);
+      connection.once("close", () => socket.setTimeout(FLUSH_MS, () => socket.destroy()).destroySoon());
+      socket.once("close", () => socket.readableEnded || connection.destroy());
+      connection.pipe(socket).pipe(connection);
+    } catch (error) {
+      if (!connection.destroyed) this.#refuse(connection, host, port, error as NodeJS.ErrnoException);
+    }
+  }
+
+  /** A failed `connect` can give a program only a number, so the reason is added to an error that comes of one. */
+  explain(error: RunError): RunError {
+    const reason = this.#lastFailure;
+    if (!reason || error.code !== "runtime_error" || error.message.includes(reason)) return error;
+    if (!ABOUT_A_CONNECTION.test(`${error.name} ${error.message}`)) return error;
+    return { ...error, message: `${error.message}\nThe last connection that failed: ${reason}` };
+  }
+
+  async #connect(host: string, port: number, signal: AbortSignal): Promise<Socket> {
+    try {
+      return await this.#egress.connect(host, port, signal);
+    } catch (error) {
+      if (host !== "127.0.0.1" || !(error instanceof EgressDenied)) throw error;
+      // The sandbox resolves this one name by itself, and the allowlist may have the name and not the address.
+      return this.#egress.connect("localhost", port, signal).catch((again: unknown) => {
+        throw again instanceof EgressDenied ? error : again;
+      });
+    }
+  }
+
+  #refuse(connection: Connection, host: string, port: number, error: NodeJS.ErrnoException): void {
+    const { code = "EHOSTUNREACH" } = error;
+    const message = (this.#lastFailure = error.message || `connect ${code} ${host}:${port}`);
+    const errno = error instanceof EgressDenied ? "ECONNREFUSED" : code;
+    connection.tell(frameWithText(`refused ${connection.id}`, JSON.stringify({ host, port, errno, code, message })));
+    connection.destroy();
+  }
+}
