@@ -11,10 +11,9 @@ import {
 } from "@fnq/engine";
 import type { EngineName, Outcome, RunError, RunEvent } from "@fnq/protocol";
 import type { Settings } from "@fnq/settings";
-import { Secrets } from "./secrets.ts";
-import { Transcript } from "./transcript.ts";
-
-const MAX_ERROR_CHARS = 10_000;
+import { presentable } from "./secrets/diagnostics.ts";
+import { Secrets } from "./secrets/secrets.ts";
+import { Transcript } from "./secrets/transcript.ts";
 
 /** What the executor's caller provides: all that needs Redis, or a terminal. */
 export interface RunHooks {
@@ -102,12 +101,16 @@ export class HostedRun implements RunHost {
     if (this.#callOut) await this.#callOut.catch(() => {});
     this.#transcript.append(log);
     const fault = error ?? (result === undefined ? undefined : this.#sizeError(Buffer.byteLength(result)));
+    const diagnostics =
+      fault || warnings?.length
+        ? await presentable({ error: fault && this.#withSourceLine(fault), warnings }, this.#secrets)
+        : undefined;
     return {
-      error: fault && this.#presentable(fault),
+      error: diagnostics?.error,
       result: fault ? undefined : result,
       yielded: this.#run.spec.profile === "agent" ? this.#yielded : undefined,
-      stdout: this.#transcript.finish(),
-      warnings,
+      stdout: await this.#transcript.finish(),
+      warnings: diagnostics?.warnings,
       engine,
       warm,
       reused,
@@ -146,27 +149,15 @@ export class HostedRun implements RunHost {
       tenant: this.#run.tenant,
       limits: this.#run.spec.limits,
       apis: this.#run.credentials.apis ?? {},
-      holdsSecret: (text) => this.#secrets.foundIn(text),
+      holdsSecret: (text) => this.#secrets.mayBeIn(text),
       beforeCallOut: () => this.callOut(),
     }));
   }
 
-  /** Masked first, so that shortening cannot leave half of a secret. */
-  #presentable({ code, name, message, line, column, lineText, stack }: RunError): RunError {
-    const show = (text: string): string => {
-      const masked = this.#secrets.mask(text);
-      return masked.length > MAX_ERROR_CHARS ? `${masked.slice(0, MAX_ERROR_CHARS).toWellFormed()}…` : masked;
-    };
+  /** Sim sends code that it has rewritten, so the line is quoted from what the author typed. */
+  #withSourceLine(error: RunError): RunError {
     const sourceCode = this.#run.spec.sim?.sourceCode;
-    const quoted = (sourceCode && line && new Lines(sourceCode).text(line)) || lineText;
-    return {
-      code,
-      name: name && show(name),
-      message: show(message),
-      line,
-      column,
-      lineText: quoted && show(quoted),
-      stack: stack && show(stack),
-    };
+    const lineText = sourceCode && error.line && new Lines(sourceCode).text(error.line);
+    return lineText ? { ...error, lineText } : error;
   }
 }
