@@ -40,10 +40,11 @@ const MODULES_FOR_PACKAGES = new Map([
 const importOf = (name: string, file: string): string =>
   `import { ${name} } from ${JSON.stringify(join(source, file))};`;
 
-/** Declarations that hide globals from a package, since the author's code may have replaced those, or lacks them. */
+/** Declarations that go before the files in a package's folder, to give it other globals than the author's. */
 const PRELUDES = new Map([
   ["event-target-shim", importOf("Object, window", "web/event-shim-globals.ts")],
   ["urlpattern-polyfill", importOf("URL", "web/url.ts")],
+  ["assert/build/internal/util", 'const Object = require("util/").objectForComparing;'],
   ["assert", 'const { process } = require("process/");'],
 ]);
 
@@ -72,7 +73,7 @@ const lazyImports: Plugin = {
 const preludes: Plugin = {
   name: "preludes",
   transform(code, file) {
-    const prelude = PRELUDES.get(/.*node_modules\/([^/]+)/.exec(file)?.[1] ?? "");
+    const [, prelude] = PRELUDES.entries().find(([folder]) => file.includes(`/node_modules/${folder}/`)) ?? [];
     return prelude ? prelude + code : null;
   },
 };

@@ -56,7 +56,8 @@ const SNIPPETS = {
     util.types.isDate(new Date()), await util.promisify(setTimeout)(1, "v"), await new Promise((done) => util.callbackify(async (n) => n + 1)(1, (error, n) => done(n)))]`,
   "deep equality": `class A {} const f = () => {}, loop = () => { const o = {}; o.o = o; return o };
     return [[{ f }, { f }], [{ a: new A() }, { a: {} }], [loop(), loop()], [new Set([{}, 1]), new Set([1, {}])], [new Set([{ a: 1 }]), new Set([{ a: 2 }])], [new Map([[{}, 1]]), new Map([[{}, 2]])],
-      [[NaN], [NaN]], [0, -0], [new Date(1), new Date(2)], [/a/g, /a/], [[, 1], [undefined, 1]], [Buffer.from("a"), Buffer.from("a")], [Error("a"), Error("b")], [null, {}]].map(([a, b]) => util.isDeepStrictEqual(a, b))`,
+      [[NaN], [NaN]], [0, -0], [new Date(1), new Date(2)], [/a/g, /a/], [[, 1], [undefined, 1]], [Buffer.from("a"), Buffer.from("a")], [Error("a"), Error("b")], [null, {}],
+      [Error("a", { cause: 1 }), Error("a", { cause: 2 })], [Error("a", { cause: [1] }), Error("a", { cause: [1] })], [/a/g, Object.assign(/a/g, { lastIndex: 1 })], [Object(1n), Object(2n)]].map(([a, b]) => util.isDeepStrictEqual(a, b))`,
   events: `const { EventEmitter, once } = require("events"), e = new (class extends EventEmitter {})(), seen = [];
     e.once("x", (n) => seen.push(n)); const next = once(e, "x"); e.emit("x", 1); e.emit("x", 2);
     const target = new EventTarget(); target.addEventListener("y", (event) => seen.push(event.type), { once: true }); target.dispatchEvent(new Event("y")); target.dispatchEvent(new Event("y"));

@@ -1,10 +1,11 @@
 import { brotliDecompressSync, gunzipSync, inflateRawSync, inflateSync } from "node:zlib";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { useHarness } from "./harness.ts";
+import { useHarness, useServer } from "./harness.ts";
 import { testSameAsNode } from "./same-as-node.ts";
 
-const harness = useHarness();
+const server = await useServer({ "/broken": (response) => response.destroy() });
+const harness = useHarness({ EGRESS_ALLOWLIST: server.host });
 const { run, result } = harness;
 
 const SNIPPETS = {
@@ -70,6 +71,18 @@ test.each(["Buffer.from([137, 255])", "new Uint8Array(1)", "new ArrayBuffer(1)"]
     expect(error).toMatchObject({ name: "TypeError", message: expect.stringContaining("new Blob([bytes])"), line: 1 });
   },
 );
+
+test("fetch sends a stream of strings or bytes, and cookies as one header", async () => {
+  const code = `const body = ReadableStream.from(["é", new Uint8Array([33])]), headers = [["cookie", "a=1"], ["cookie", "b=2"]];
+    return (await fetch("${server.url}", { method: "POST", body, headers })).json()`;
+  expect(await result({ code })).toMatchObject({ body: "é!", headers: { cookie: "a=1; b=2" } });
+});
+
+test("a failed fetch has its reason as its cause", async () => {
+  const code = `return fetch("${server.url}/broken").catch((error) => [error.message, error.cause.message, error.cause.code === error.code])`;
+  const [message, cause, sameCode] = (await result({ code })) as unknown[];
+  expect([message, sameCode]).toEqual([`fetch failed: ${cause}`, true]);
+});
 
 test("an error in an event listener ends the run, on the author's line", async () => {
   const code = `const target = new EventTarget();\ntarget.addEventListener("x", () => { throw new RangeError("mine") });\ntarget.dispatchEvent(new Event("x"))`;

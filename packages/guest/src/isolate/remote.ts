@@ -52,6 +52,8 @@ function standIn(type: string, handle: Omit<Handle, "type">): object {
   return object;
 }
 
+const propertiesOf = (object: object): object => handles.get(object)?.properties ?? {};
+
 const packAll = (args: unknown[]): unknown[] => args.map(pack);
 
 function functionsOf<Made extends RemoteFunction>(names: string[], make: (name: string) => Made): Record<string, Made> {
@@ -109,14 +111,12 @@ export function remoteClass(type: HostObjectType): new () => object {
     }
   };
   Object.defineProperty(Remote, "name", { value: type });
-  const properties = HOST_PROPERTIES[type] ?? [];
-  const read = (object: object, name: string): unknown => Reflect.get(handles.get(object)?.properties ?? {}, name);
-  defineGetters(Remote.prototype, properties, read);
-  defineInterface(Remote, {
-    show: (object) => handles.get(object)?.properties ?? {},
-    // Keys never change, so a copy can stand for the same one.
-    clone: type.includes("Key") ? (key) => standIn(type, handles.get(key) as Handle) : undefined,
-  });
+  const properties = HOST_PROPERTIES[type];
+  if (properties) {
+    defineGetters(Remote.prototype, properties, (object, name) => Reflect.get(propertiesOf(object), name));
+    // These never change, so a copy can stand for the same object.
+    defineInterface(Remote, { show: propertiesOf, clone: (object) => standIn(type, handles.get(object) as Handle) });
+  } else Object.defineProperty(Remote.prototype, Symbol.toStringTag, { value: type });
   for (const method of HOST_OBJECTS[type]) {
     const value = function (this: object, ...args: unknown[]): unknown {
       return unpack(callHost("object.call", pack(this), method, packAll(args))) ?? this;

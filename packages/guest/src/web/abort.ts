@@ -1,5 +1,5 @@
 import { thrownAt } from "../isolate/host.ts";
-import { DOMException } from "./dom-exception.ts";
+import * as domException from "./dom-exception.ts" with { lazy: "true" };
 import { Event, EventTarget, getEventAttributeValue, setEventAttributeValue } from "./events.ts";
 import { setTimeout } from "./timers.ts";
 import { defineInterface, toList } from "./webidl.ts";
@@ -18,7 +18,7 @@ export class AbortSignal extends EventTarget {
 
   static {
     // All are marked before any listener is called, so that no listener sees a dependent lag behind.
-    abortSignal = (signal, reason = new DOMException("This operation was aborted", "AbortError")) => {
+    abortSignal = (signal, reason = new domException.DOMException("This operation was aborted", "AbortError")) => {
       if (signal.#abort) return;
       const signals = [signal, ...signal.#dependents].filter((each) => !each.#abort);
       signal.#dependents.clear();
@@ -38,7 +38,7 @@ export class AbortSignal extends EventTarget {
     const signal = new AbortSignal(INTERNAL);
     const callSite = new Error();
     const timedOut = (): Error =>
-      thrownAt(callSite, new DOMException("The operation was aborted due to timeout", "TimeoutError"));
+      thrownAt(callSite, new domException.DOMException("The operation was aborted due to timeout", "TimeoutError"));
     // A longer delay would make the timer fire at once.
     setTimeout(() => abortSignal(signal, timedOut()), Math.min(delayMs, 2 ** 31 - 1)).unref();
     return signal;

@@ -1,10 +1,13 @@
 import { chargeClone } from "../isolate/external-memory.ts";
 import { callHost } from "../isolate/host.ts";
 import { isObject } from "../run/json.ts";
-import { DOMException } from "./dom-exception.ts";
+import * as domException from "./dom-exception.ts" with { lazy: "true" };
 import { anyInterface, CLONE, requireArguments, toList, toOptions } from "./webidl.ts";
 
-const refusal = (message: string): Error => new DOMException(message, "DataCloneError");
+const refusal = (message: string): Error => new domException.DOMException(message, "DataCloneError");
+
+const isDomException = (value: unknown): value is domException.DOMException =>
+  value instanceof Error && value instanceof domException.DOMException;
 
 /**
  * To V8, a Blob or a URL is an ordinary object with no fields, so its clone has `{}` in their place. This walks the
@@ -15,7 +18,7 @@ function restoreInterfaces(original: unknown, clone: unknown, restored: Map<obje
   if (restored.has(clone)) return restored.get(clone);
   let own: object | undefined;
   if (CLONE in original) own = (original[CLONE] as () => object)();
-  else if (original instanceof DOMException) own = new DOMException(original.message, original.name);
+  else if (isDomException(original)) own = new domException.DOMException(original.message, original.name);
   restored.set(clone, own ?? clone);
   if (own) return own;
 
@@ -57,7 +60,7 @@ export function structuredClone(value: unknown, options?: { transfer?: unknown }
     throw error instanceof TypeError ? refusal(error.message) : error;
   }
   chargeClone(clone);
-  if (anyInterface || value instanceof DOMException) clone = restoreInterfaces(value, clone, new Map());
+  if (anyInterface || isDomException(value)) clone = restoreInterfaces(value, clone, new Map());
   for (const buffer of buffers) buffer.transfer(0);
   return clone;
 }

@@ -48,12 +48,11 @@ export async function fetch(input: unknown, init?: RequestInit): Promise<Respons
 
   // Only a streamed body is waited for, so a request that nobody awaits has left when its run returns.
   const content = takeContent(request);
-  const body =
-    content === null
-      ? undefined
-      : typeof content === "string" || content instanceof Uint8Array
-        ? content
-        : await readAll(content);
+  const isWhole = content === null || typeof content === "string" || content instanceof Uint8Array;
+  // As in Node, a stream that is sent may give strings, though one that is read may not.
+  const body = isWhole
+    ? (content ?? undefined)
+    : await readAll(content instanceof Chunks ? content : Chunks.from(content));
   const message: FetchRequest = { url, method, headers: [...request.headers], body, redirect };
 
   const id = ++lastId;
