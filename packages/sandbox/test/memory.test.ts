@@ -11,12 +11,12 @@ const overShare = failsWith("memory_limit", { message: containing(/largest share
 describe.runIf(process.platform === "linux")("the memory of local sandboxes", () => {
   test("a tenant is charged for its session, processes and scratch files, until they are gone", async () => {
     const harness = testHarness(LOCAL);
-    const heldMb = expect.poll(() => harness.executor.memory.heldBy("a") / MiB, { timeout: 5000 });
+    const heldMb = (): number => harness.executor.memory.heldBy("a") / MiB;
     const code = `held = b'x' * (100 << 20)\nfor n in range(100): open(str(n), 'wb').write(bytes(1 << 20))\n${SLEEPER}`;
     const sleeper = await begin(harness, python(code, { tenant: "a" }));
-    await heldMb.toSatisfy((mb: number) => mb > 215 && mb < 280);
+    await expect.poll(heldMb, { timeout: 5000 }).toSatisfy((mb: number) => mb > 215 && mb < 280);
     await sleeper.cancel();
-    await heldMb.toSatisfy((mb: number) => mb > 15 && mb < 80);
+    await expect.poll(heldMb, { timeout: 5000 }).toSatisfy((mb: number) => mb > 15 && mb < 80);
     await harness.executor.close();
     expect(harness.executor.memory.heldBy("a")).toBe(0);
   });
