@@ -5,6 +5,7 @@ import { AUTHOR_FILE, type GuestLimits } from "@fnq/engine";
 import { createConsole, GuestRun, type ProgramFactory } from "@fnq/guest";
 import { explainConnectionErrors } from "./connection-errors.ts";
 import { defineCrypto, explainFetchFailures } from "./globals.ts";
+import { installScriptAdvice } from "./install-scripts.ts";
 import { importModule, requireModule } from "./modules.ts";
 import { PendingWork } from "./pending-work.ts";
 
@@ -62,7 +63,7 @@ const run = new GuestRun(
     import: importModule,
     yield: () => Promise.reject(new TypeError("Only an agent function can yield.")),
     succeed: (json) => finish("", json),
-    fail: (failure) => finish(stringify(failure)),
+    fail: (failure) => finish(stringify({ ...failure, message: failure.message + installScriptAdvice(failure) })),
   },
 );
 Object.assign(
