@@ -12,7 +12,7 @@ export interface RunnerConfig {
 export const HEARTBEAT_MS = 250;
 
 export type ToRunner =
-  | { type: "run"; id: number; job: CompiledRun }
+  | { type: "run"; id: number; compiled: CompiledRun }
   | { type: "stop"; id: number; error: RunError }
   | { type: "reply"; id: number; requestId: number; reply: Reply };
 

@@ -14,9 +14,9 @@ export class Outbox {
     this.#transmit = transmit;
   }
 
-  /** The message waits for others for at most `patienceMs`. */
-  add(message: FromRunner, patienceMs: number): void {
-    const delayMs = this.#messages.push(message) >= GATHER_MESSAGES ? 0 : patienceMs;
+  /** The message waits for others for at most `maxDelayMs`. */
+  add(message: FromRunner, maxDelayMs: number): void {
+    const delayMs = this.#messages.push(message) >= GATHER_MESSAGES ? 0 : maxDelayMs;
     const dueAt = delayMs === 0 ? 0 : performance.now() + delayMs;
     if (dueAt >= this.#dueAt) return;
     this.#dueAt = dueAt;

@@ -1,11 +1,11 @@
-import type { HeldRun, RunOwner } from "./held-run.ts";
+import type { AssignedRun, RunOwner } from "./assigned-run.ts";
 
 /** A run that ends sooner costs one message. After this, the worker gets its logs and knows that it runs. */
 const REPORT_AFTER_MS = 10;
 
 /** Gathers one run's log, and decides when the worker hears of it and of how busy the run is. */
 export class Progress {
-  readonly #run: HeldRun;
+  readonly #run: AssignedRun;
   readonly #owner: RunOwner;
   #log = "";
   #turnStartedAt: number | undefined;
@@ -13,7 +13,7 @@ export class Progress {
   #reportedBusy = false;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(run: HeldRun, owner: RunOwner) {
+  constructor(run: AssignedRun, owner: RunOwner) {
     this.#run = run;
     this.#owner = owner;
   }

@@ -1,6 +1,6 @@
 import type { CompiledRun } from "@fnq/engine";
 import { LRUCache } from "lru-cache";
-import type { TrialEnd } from "./trial.ts";
+import type { ReuseEnd } from "./reused-context-run.ts";
 
 /** Freezing a context costs about as much as this many fresh ones. */
 const FREEZE_COST = 8;
@@ -20,9 +20,9 @@ export class ReusePolicy {
     ttl: 1,
   });
 
-  shouldTry(job: CompiledRun): boolean {
-    if (job.reusableSource === undefined || (this.#credit.get(job.tenant) ?? 0) < FREEZE_COST) return false;
-    return this.#avoided.size === 0 || this.#avoided.get(keyOf(job)) === undefined;
+  shouldTry(compiled: CompiledRun): boolean {
+    if (compiled.reusableSource === undefined || (this.#credit.get(compiled.tenant) ?? 0) < FREEZE_COST) return false;
+    return this.#avoided.size === 0 || this.#avoided.get(keyOf(compiled)) === undefined;
   }
 
   /** A tenant whose isolates do not last until its next run would pay for a freeze each time. */
@@ -30,9 +30,9 @@ export class ReusePolicy {
     if (reusableSource !== undefined) this.#add(tenant, warm ? 1 : -MOST_CREDIT);
   }
 
-  tried(job: CompiledRun, end: TrialEnd, warm: boolean): void {
-    this.#add(job.tenant, end === "too long" ? -MOST_CREDIT : warm ? 1 : -FREEZE_COST);
-    if (end === "failed" || end === "too long") this.#avoided.set(keyOf(job), true, { ttl: AVOID_MS[end] });
+  tried(compiled: CompiledRun, end: ReuseEnd, warm: boolean): void {
+    this.#add(compiled.tenant, end === "too long" ? -MOST_CREDIT : warm ? 1 : -FREEZE_COST);
+    if (end === "failed" || end === "too long") this.#avoided.set(keyOf(compiled), true, { ttl: AVOID_MS[end] });
   }
 
   #add(tenant: string, runs: number): void {

@@ -1,15 +1,15 @@
 import type { CompiledRun } from "@fnq/engine";
 import { MiB } from "@fnq/protocol";
 import { type FromRunner, HEARTBEAT_MS, type RunnerConfig, type ToRunner } from "../messages.ts";
-import { Execution } from "./execution.ts";
-import type { HeldRun, RunOwner } from "./held-run.ts";
+import type { AssignedRun, RunOwner } from "./assigned-run.ts";
+import { FreshContextRun } from "./fresh-context-run.ts";
 import { HostTime } from "./host-time.ts";
 import { ownAllBytes } from "./host/own-bytes.ts";
 import { IsolatePool } from "./isolate-pool.ts";
 import { Outbox } from "./outbox.ts";
 import { ReusePolicy } from "./reuse-policy.ts";
+import { ReusedContextRun, type ReuseEnd } from "./reused-context-run.ts";
 import { StartQueue } from "./start-queue.ts";
-import { Trial, type TrialEnd } from "./trial.ts";
 
 const MEMORY_CHECK_MS = 50;
 /** Above this share of the runner's memory, idle isolates go and new runs wait. */
@@ -22,8 +22,8 @@ const FEW_RUNS = 8;
 export class Runner implements RunOwner {
   readonly config: RunnerConfig;
   readonly pool: IsolatePool;
-  readonly #runs = new Map<number, HeldRun>();
-  readonly #queue = new StartQueue<HeldRun>(() => this.#hasRoom());
+  readonly #runs = new Map<number, AssignedRun>();
+  readonly #queue = new StartQueue<AssignedRun>(() => this.#hasRoom());
   readonly #reuse = new ReusePolicy();
   readonly #hostTime = new HostTime();
   readonly #outbox: Outbox;
@@ -47,7 +47,7 @@ export class Runner implements RunOwner {
     const { id } = message;
     switch (message.type) {
       case "run":
-        return this.#admit(id, message.job, this.#reuse.shouldTry(message.job));
+        return this.#admit(id, message.compiled, this.#reuse.shouldTry(message.compiled));
       case "stop":
         return this.#runs.get(id)?.stop(message.error);
       case "reply":
@@ -56,14 +56,14 @@ export class Runner implements RunOwner {
   }
 
   send(message: FromRunner): void {
-    this.#outbox.add(message, this.#patienceMs(message));
+    this.#outbox.add(message, this.#maxDelayMs(message));
   }
 
-  paused(run: HeldRun): void {
+  paused(run: AssignedRun): void {
     this.#queue.makeWay(run);
   }
 
-  busy(run: HeldRun, busy: boolean): void {
+  busy(run: AssignedRun, busy: boolean): void {
     this.#queue.setBusy(run, busy);
   }
 
@@ -82,34 +82,34 @@ export class Runner implements RunOwner {
   }
 
   /** A message waits for others only while enough runs are in line to keep the runner busy until new ones come. */
-  #patienceMs(message: FromRunner): number {
+  #maxDelayMs(message: FromRunner): number {
     if (!this.#queue.flowing || this.#queue.waiting < FEW_RUNS) return 0;
     const run = "id" in message ? this.#runs.get(message.id) : undefined;
-    return run && this.#queue.waitingOf(run.job.tenant) >= FEW_RUNS ? GATHER_MS.backlogged : GATHER_MS.usual;
+    return run && this.#queue.waitingOf(run.compiled.tenant) >= FEW_RUNS ? GATHER_MS.backlogged : GATHER_MS.usual;
   }
 
-  #admit(id: number, job: CompiledRun, tryReuse: boolean): void {
+  #admit(id: number, compiled: CompiledRun, tryReuse: boolean): void {
     if (this.#wedged) return this.send({ type: "returned", id });
     const run = tryReuse
-      ? new Trial(id, job, this, this.#trialEnded)
-      : new Execution(id, job, this, this.#executionEnded);
+      ? new ReusedContextRun(id, compiled, this, this.#reusedRunEnded)
+      : new FreshContextRun(id, compiled, this, this.#freshRunEnded);
     this.#runs.set(id, run);
     this.#queue.add(run);
   }
 
-  readonly #executionEnded = (execution: Execution, warm: boolean): void => {
-    this.#reuse.ranFresh(execution.job, warm);
-    this.#release(execution);
+  readonly #freshRunEnded = (run: FreshContextRun, warm: boolean): void => {
+    this.#reuse.ranFresh(run.compiled, warm);
+    this.#release(run);
   };
 
-  readonly #trialEnded = (trial: Trial, end: TrialEnd): void => {
-    if (this.#runs.get(trial.id) !== trial) return;
-    this.#reuse.tried(trial.job, end, trial.warm);
-    this.#release(trial);
-    if (end === "failed" || end === "too long") this.#admit(trial.id, trial.job, false);
+  readonly #reusedRunEnded = (run: ReusedContextRun, end: ReuseEnd): void => {
+    if (this.#runs.get(run.id) !== run) return;
+    this.#reuse.tried(run.compiled, end, run.warm);
+    this.#release(run);
+    if (end === "failed" || end === "too long") this.#admit(run.id, run.compiled, false);
   };
 
-  #release(run: HeldRun): void {
+  #release(run: AssignedRun): void {
     this.#runs.delete(run.id);
     this.#queue.remove(run);
   }

@@ -3,10 +3,10 @@ import { StartQueue } from "./start-queue.ts";
 
 test("tenants take turns, and nothing starts without room", () => {
   let hasRoom = false;
-  const started: { job: { tenant: string }; start(): void }[] = [];
+  const started: { compiled: { tenant: string }; start(): void }[] = [];
   const queue = new StartQueue(() => hasRoom);
   for (const tenant of "aaaabc") {
-    const run = { job: { tenant }, start: () => void started.push(run) };
+    const run = { compiled: { tenant }, start: () => void started.push(run) };
     queue.add(run);
   }
   expect(queue.waiting).toBe(6);
@@ -15,7 +15,7 @@ test("tenants take turns, and nothing starts without room", () => {
   queue.startNext();
   expect(started).toHaveLength(2);
   for (const run of started) queue.makeWay(run);
-  expect(started.map(({ job }) => job.tenant).join("")).toBe("abcaaa");
+  expect(started.map(({ compiled }) => compiled.tenant).join("")).toBe("abcaaa");
 });
 
 test("a tenant with busy runs is held back until they end, and another is not", () => {
@@ -23,7 +23,7 @@ test("a tenant with busy runs is held back until they end, and another is not", 
   const queue = new StartQueue(() => true);
   for (const tenant of "aaa")
     queue.add({
-      job: { tenant },
+      compiled: { tenant },
       start() {
         started.push(this);
       },
@@ -32,11 +32,11 @@ test("a tenant with busy runs is held back until they end, and another is not", 
   for (const run of [first, second]) queue.setBusy(run, true);
   for (const run of [first, second]) queue.makeWay(run);
   queue.add({
-    job: { tenant: "b" },
+    compiled: { tenant: "b" },
     start() {
       started.push(this);
     },
   });
   queue.remove(first);
-  expect(started.map(({ job }) => job.tenant).join("")).toBe("aaba");
+  expect(started.map(({ compiled }) => compiled.tenant).join("")).toBe("aaba");
 });

@@ -4,7 +4,7 @@ const STARTING_AT_ONCE = 2;
 const HOLD_MS = 100;
 
 interface Startable {
-  readonly job: { readonly tenant: string };
+  readonly compiled: { readonly tenant: string };
   start(): void;
 }
 
@@ -39,7 +39,7 @@ export class StartQueue<Run extends Startable> {
   }
 
   add(run: Run): void {
-    const { tenant } = run.job;
+    const { tenant } = run.compiled;
     this.#byTenant.set(tenant, (this.#byTenant.get(tenant) ?? new Set<Run>()).add(run));
     this.#waiting++;
     this.startNext();
@@ -51,7 +51,7 @@ export class StartQueue<Run extends Startable> {
   }
 
   setBusy(run: Run, isBusy: boolean): void {
-    const { tenant } = run.job;
+    const { tenant } = run.compiled;
     const runs = this.#busy.get(tenant)?.runs;
     if (isBusy && !runs?.has(run))
       this.#busy.set(tenant, { runs: (runs ?? new Set<Run>()).add(run), since: performance.now() });
@@ -92,8 +92,8 @@ export class StartQueue<Run extends Startable> {
   }
 
   #unqueue(run: Run): void {
-    const runs = this.#byTenant.get(run.job.tenant);
+    const runs = this.#byTenant.get(run.compiled.tenant);
     if (runs?.delete(run)) this.#waiting--;
-    if (runs?.size === 0) this.#byTenant.delete(run.job.tenant);
+    if (runs?.size === 0) this.#byTenant.delete(run.compiled.tenant);
   }
 }

@@ -13,7 +13,7 @@ import type { RunError } from "@fnq/protocol";
 import pLimit from "p-limit";
 import type { IsolateObserver, IsolateSettings, RunnerEnd } from "./options.ts";
 import { RunnerPool } from "./runner-pool.ts";
-import type { Attempt } from "./runner-process.ts";
+import type { DispatchEnd } from "./runner-process.ts";
 
 const SUSPECTS_AT_ONCE = 4;
 
@@ -41,23 +41,23 @@ export class IsolateEngine {
    * When a runner dies, nothing says which run killed it. The runs that were busy at the time, and
    * any that is lost twice, are repeated alone. One that kills a runner of its own is the culprit.
    */
-  async run(job: CompiledRun, host: RunHost): Promise<EngineResult | Declined> {
+  async run(compiled: CompiledRun, host: RunHost): Promise<EngineResult | Declined> {
     let alone = false;
     for (let losses = 0; !this.#closed;) {
-      const attempt: Attempt = await (alone
-        ? this.#runAlone(job, host)
-        : this.#pool.forTenant(job.tenant).run(job, host));
+      const attempt: DispatchEnd = await (alone
+        ? this.#runAlone(compiled, host)
+        : this.#pool.forTenant(compiled.tenant).run(compiled, host));
       if (attempt.type === "done") return attempt.result;
       if (host.stop.reason) return ended(host.stop.reason);
       if (attempt.type === "returned") continue;
 
       const mayBeGuilty: boolean = attempt.cause !== "killed" && (alone || attempt.busy);
       if (alone) {
-        if (mayBeGuilty) this.#pool.quarantine(job.tenant);
+        if (mayBeGuilty) this.#pool.quarantine(compiled.tenant);
         return ended(this.#verdict(attempt.cause));
       }
       if (attempt.started && !(await host.mayRepeat())) {
-        if (mayBeGuilty) this.#pool.quarantine(job.tenant);
+        if (mayBeGuilty) this.#pool.quarantine(compiled.tenant);
         return ended(workerLostError());
       }
       alone = ++losses > 1 || mayBeGuilty;
@@ -70,15 +70,15 @@ export class IsolateEngine {
     return this.#pool.close();
   }
 
-  #runAlone(job: CompiledRun, host: RunHost): Promise<Attempt> {
-    const { promise, resolve } = Promise.withResolvers<Attempt>();
+  #runAlone(compiled: CompiledRun, host: RunHost): Promise<DispatchEnd> {
+    const { promise, resolve } = Promise.withResolvers<DispatchEnd>();
     let waiting = true;
     host.stop.listen(() => waiting && resolve({ type: "returned" }));
     void this.#suspects(async () => {
       waiting = false;
       if (this.#closed || host.stop.reason) return resolve({ type: "returned" });
       const runner = this.#pool.alone();
-      resolve(await runner.run(job, host));
+      resolve(await runner.run(compiled, host));
       runner.kill("dismissed");
     });
     return promise;

@@ -11,14 +11,14 @@ const STARTING_TICKS = 30_000 / HEARTBEAT_MS;
 const FATAL_OUT_OF_MEMORY = /out of memory|invalid size|invalid (?:array|table) (?:length|size)|bad_alloc/i;
 
 /** How one try at a run went. */
-export type Attempt =
+export type DispatchEnd =
   | { type: "done"; result: EngineResult }
   | { type: "returned" }
   | { type: "lost"; cause: RunnerEnd["cause"]; started: boolean; busy: boolean };
 
-interface Held {
+interface Dispatch {
   host: RunHost;
-  settle(attempt: Attempt): void;
+  settle(attempt: DispatchEnd): void;
   started: boolean;
   busy: boolean;
 }
@@ -37,7 +37,7 @@ export class RunnerProcess {
   readonly exited: Promise<void>;
   readonly #child: ChildProcess;
   readonly #listener: RunnerListener;
-  readonly #held = new Map<number, Held>();
+  readonly #held = new Map<number, Dispatch>();
   readonly #send = coalesce<ToRunner>((messages) => void this.#child.send(messages, () => {}));
   #up = false;
   #setReady: (up: boolean) => void;
@@ -83,11 +83,11 @@ export class RunnerProcess {
     return this.load > 0 ? 0 : performance.now() - this.#idleSince;
   }
 
-  run(job: CompiledRun, host: RunHost): Promise<Attempt> {
+  run(compiled: CompiledRun, host: RunHost): Promise<DispatchEnd> {
     const id = ++this.#lastId;
     return new Promise((settle) => {
       this.#held.set(id, { host, settle, started: false, busy: false });
-      this.#send({ type: "run", id, job });
+      this.#send({ type: "run", id, compiled });
       host.stop.listen((error) => this.#held.has(id) && this.#send({ type: "stop", id, error }));
     });
   }
@@ -121,7 +121,7 @@ export class RunnerProcess {
     }
   }
 
-  #receiveAbout(held: Held, message: Extract<FromRunner, { id: number }>): void {
+  #receiveAbout(held: Dispatch, message: Extract<FromRunner, { id: number }>): void {
     const { id } = message;
     switch (message.type) {
       case "progress":
@@ -143,7 +143,7 @@ export class RunnerProcess {
     }
   }
 
-  #release(id: number, held: Held, attempt: Attempt): void {
+  #release(id: number, held: Dispatch, attempt: DispatchEnd): void {
     this.#held.delete(id);
     this.#idleSince = performance.now();
     held.settle(attempt);

@@ -8,9 +8,9 @@ import type { IsolatePool } from "./isolate-pool.ts";
 const WEDGED_AFTER_MS = 1000;
 
 /** A run as its runner sees it. */
-export interface HeldRun {
+export interface AssignedRun {
   readonly id: number;
-  readonly job: CompiledRun;
+  readonly compiled: CompiledRun;
   start(): void;
   stop(error: RunError): void;
   reply(requestId: number, reply: Reply): void;
@@ -24,9 +24,9 @@ export interface RunOwner {
   readonly pool: IsolatePool;
   send(message: FromRunner): void;
   /** The run is waiting for something, or is not a short one. */
-  paused(run: HeldRun): void;
+  paused(run: AssignedRun): void;
   /** Whether the author's code has been running without a break. */
-  busy(run: HeldRun, busy: boolean): void;
+  busy(run: AssignedRun, busy: boolean): void;
   /** A call of the tenant's has just returned from the main thread. */
   servedCall(tenant: string, startedAt: number): void;
   wedged(tenant: string): void;

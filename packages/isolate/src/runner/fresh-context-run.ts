@@ -2,7 +2,7 @@ import { type CompiledRun, type EngineResult, memoryLimitError, timeoutError } f
 import type { GuestMessage, HostMessage, Reply } from "@fnq/guest/channel";
 import type { RunError } from "@fnq/protocol";
 import { Alarm } from "./alarm.ts";
-import { expectToEnd, type HeldRun, type RunOwner } from "./held-run.ts";
+import { expectToEnd, type AssignedRun, type RunOwner } from "./assigned-run.ts";
 import { HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
 import { RequestLedger } from "./request-ledger.ts";
@@ -19,11 +19,11 @@ type Verdict = Pick<EngineResult, "result" | "error">;
  *   queued ─▶ in a turn ◀─▶ waiting
  *      └──────────┴───────────┴─▶ ended
  */
-export class Execution implements HeldRun, Occupant {
+export class FreshContextRun implements AssignedRun, Occupant {
   readonly id: number;
-  readonly job: CompiledRun;
+  readonly compiled: CompiledRun;
   readonly #owner: RunOwner;
-  readonly #ended: (execution: Execution, warm: boolean) => void;
+  readonly #ended: (run: FreshContextRun, warm: boolean) => void;
   readonly #inbox: HostMessage[] = [];
   readonly #requests: RequestLedger;
   readonly #progress: Progress;
@@ -39,9 +39,14 @@ export class Execution implements HeldRun, Occupant {
   #cpuAtStart = 0;
   #cpuMs = 0;
 
-  constructor(id: number, job: CompiledRun, owner: RunOwner, ended: (execution: Execution, warm: boolean) => void) {
+  constructor(
+    id: number,
+    compiled: CompiledRun,
+    owner: RunOwner,
+    ended: (run: FreshContextRun, warm: boolean) => void,
+  ) {
     this.id = id;
-    this.job = job;
+    this.compiled = compiled;
     this.#owner = owner;
     this.#requests = new RequestLedger(owner.config.isolateMemoryMb);
     this.#ended = ended;
@@ -49,8 +54,11 @@ export class Execution implements HeldRun, Occupant {
   }
 
   start(): void {
-    const { profile, timeoutMs } = this.job;
-    const isolate = (this.#isolate = this.#owner.pool.take(this.job.tenant, profile === "agent" ? "agent" : "fresh"));
+    const { profile, timeoutMs } = this.compiled;
+    const isolate = (this.#isolate = this.#owner.pool.take(
+      this.compiled.tenant,
+      profile === "agent" ? "agent" : "fresh",
+    ));
     isolate.occupant = this;
     this.#startedAt = performance.now();
     this.#cpuAtStart = isolate.cpuMs() ?? 0;
@@ -58,7 +66,7 @@ export class Execution implements HeldRun, Occupant {
     const startClock = (): void => {
       if (this.#state !== "ended") this.#deadline.set(timeoutMs, () => this.stop(timeoutError(timeoutMs)));
     };
-    this.#takeTurn(isolate.start(this.job.source, this.job, startClock));
+    this.#takeTurn(isolate.start(this.compiled.source, this.compiled, startClock));
   }
 
   /** Ends the run now. If its function has settled, that outcome stands. */
@@ -99,7 +107,7 @@ export class Execution implements HeldRun, Occupant {
   call(operation: string, args: unknown[]): Reply {
     const startedAt = performance.now();
     const reply = this.#hostCalls().call(operation, args);
-    this.#owner.servedCall(this.job.tenant, startedAt);
+    this.#owner.servedCall(this.compiled.tenant, startedAt);
     return reply;
   }
 
@@ -207,6 +215,6 @@ export class Execution implements HeldRun, Occupant {
   }
 
   #expectToEnd(work: Promise<unknown>): void {
-    void expectToEnd(work, () => this.#owner.wedged(this.job.tenant));
+    void expectToEnd(work, () => this.#owner.wedged(this.compiled.tenant));
   }
 }

@@ -1,27 +1,27 @@
 import type { CompiledRun, EngineResult } from "@fnq/engine";
 import type { GuestMessage, Reply } from "@fnq/guest/channel";
 import type { RunError } from "@fnq/protocol";
-import { expectToEnd, type HeldRun, type RunOwner } from "./held-run.ts";
+import { expectToEnd, type AssignedRun, type RunOwner } from "./assigned-run.ts";
 import { HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
 import type { Occupant, WarmIsolate } from "./warm-isolate.ts";
 
-/** Logs are held back until a trial has succeeded, so it must be short. A longer run has no use for it anyway. */
+/** Logs are held back until a run has succeeded, so it must be short. A longer run has no use for it anyway. */
 const LONGEST_MS = 250;
 
-export type TrialEnd = "succeeded" | "failed" | "too long" | "stopped";
+export type ReuseEnd = "succeeded" | "failed" | "too long" | "stopped";
 
 /**
  * A try at a run in a reused context. Such code calls nothing outside, so unless it succeeds in one
  * turn, the try is forgotten and the run is done in a fresh context.
  */
-export class Trial implements HeldRun, Occupant {
+export class ReusedContextRun implements AssignedRun, Occupant {
   readonly id: number;
-  readonly job: CompiledRun;
+  readonly compiled: CompiledRun;
   /** Its isolate had served a run before. */
   warm = false;
   readonly #owner: RunOwner;
-  readonly #ended: (trial: Trial, end: TrialEnd) => void;
+  readonly #ended: (run: ReusedContextRun, end: ReuseEnd) => void;
   readonly #progress: Progress;
   #isolate: WarmIsolate | undefined;
   #turn: Promise<void> | undefined;
@@ -32,16 +32,21 @@ export class Trial implements HeldRun, Occupant {
   #cpuAtStart = 0;
   #over = false;
 
-  constructor(id: number, job: CompiledRun, owner: RunOwner, ended: (trial: Trial, end: TrialEnd) => void) {
+  constructor(
+    id: number,
+    compiled: CompiledRun,
+    owner: RunOwner,
+    ended: (run: ReusedContextRun, end: ReuseEnd) => void,
+  ) {
     this.id = id;
-    this.job = job;
+    this.compiled = compiled;
     this.#owner = owner;
     this.#ended = ended;
     this.#progress = new Progress(this, owner);
   }
 
   start(): void {
-    const { tenant, timeoutMs, reusableSource = "" } = this.job;
+    const { tenant, timeoutMs, reusableSource = "" } = this.compiled;
     const isolate = (this.#isolate = this.#owner.pool.take(tenant, "reused"));
     isolate.occupant = this;
     this.warm = isolate.runs > 0;
@@ -51,7 +56,7 @@ export class Trial implements HeldRun, Occupant {
     const startClock = (): void => {
       if (!this.#over) this.#timer = setTimeout(() => this.#giveUp("too long"), Math.min(LONGEST_MS, timeoutMs / 4));
     };
-    this.#turn = isolate.start(reusableSource, this.job, startClock).then(
+    this.#turn = isolate.start(reusableSource, this.compiled, startClock).then(
       () => this.#turnEnded(isolate),
       () => this.#giveUp("failed"),
     );
@@ -97,7 +102,7 @@ export class Trial implements HeldRun, Occupant {
   }
 
   /** The run starts again only once the thread is back, so that one function cannot wedge two. */
-  #giveUp(end: TrialEnd): void {
+  #giveUp(end: ReuseEnd): void {
     if (!this.#close()) return;
     void this.#dispose().then(() => this.#ended(this, end));
     this.#owner.paused(this);
@@ -105,7 +110,7 @@ export class Trial implements HeldRun, Occupant {
 
   #dispose(): Promise<void> {
     this.#isolate?.dispose();
-    return expectToEnd(this.#turn, () => this.#owner.wedged(this.job.tenant));
+    return expectToEnd(this.#turn, () => this.#owner.wedged(this.compiled.tenant));
   }
 
   #report(verdict: Pick<EngineResult, "result" | "error">): void {
