@@ -8,6 +8,6 @@ await build({
   cwd: root,
   input: "packages/isolate/src/runner/main.ts",
   platform: "node",
-  external: "isolated-vm",
+  external: ["isolated-vm", "koffi"],
   output: { file: "dist/runner/main.cjs", format: "cjs", strict: true },
 });

@@ -39,7 +39,10 @@ const { statement } = fc.letrec((tie) => ({
     fc.tuple(tie("statement"), value).map(([body, x]) => `[1].forEach(function () { ${body} }, ${x});`),
     fc
       .tuple(oneOf("log count time assert"), tie("statement"))
-      .map(([name, body]) => `console.${name}({ toJSON: () => { ${body} } });`),
+      .map(
+        ([name, body]) =>
+          `console.${name}({ ${name === "log" || name === "assert" ? "toJSON" : "toString"}: () => { ${body} } });`,
+      ),
   ),
 }));
 

@@ -31,7 +31,9 @@ export function startHarness(environment: Record<string, string> = {}, observer?
       { tenant, spec, inputs: [input], credentials },
       { stop: new Stop(), ...hooks },
     );
-    return JSON.parse(runJson({ id: "test", timeoutMs: spec.timeoutMs, attempts: 1, queuedMs: 0 }, outcome)) as Run;
+    const facts = { id: "test", timeoutMs: spec.timeoutMs, attempts: 1, queuedMs: 0 };
+    // Without its dates, a run can be compared with another.
+    return { ...JSON.parse(runJson(facts, outcome)), createdAt: undefined, endedAt: undefined } as Run;
   };
   const result: Harness["result"] = async (request) => {
     const finished = await run(request);

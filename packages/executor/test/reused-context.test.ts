@@ -89,7 +89,7 @@ test.each([
   "function f() { return this.split({ [Symbol.split]: (text) => typeof text }) } return f.call('a')",
   "function f() { this.__defineGetter__('x', () => 1); return this.x } return f.call(1)",
   "function* f(kind = params.kind = typeof this) {} f(); return params.kind",
-  "console.time({ toJSON() { Math.mine = 1 } }); return Math.mine",
+  "console.time({ toString() { Math.mine = 1 } }); return Math.mine",
   "console.log('%i', class { static get name() { Math.mine = 1 } }); return Math.mine",
   "JSON.parse('[0, 0]', { f(key, value) { if (key === '0') this[1] = Error; return key.length > 1 ? 5 : value } }.f); return Error.stackTraceLimit",
   "let sum = 0; for (let n = 0; n < 2000; n++) [n].forEach(function (x) { sum += x }); return sum",

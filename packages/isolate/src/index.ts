@@ -1,2 +1,2 @@
 export { IsolateEngine } from "./supervisor/isolate-engine.ts";
-export type { IsolateObserver, IsolateSettings, RunnerEnd } from "./supervisor/options.ts";
+export type { IsolateObserver, IsolateSettings, RunnerEnd, RunnerFigures } from "./supervisor/options.ts";

@@ -1,72 +1,78 @@
-import { type CompiledRun, type EngineResult, memoryLimitError, timeoutError } from "@fnq/engine";
+import { cpuLimitError, type EngineResult, memoryLimitError, timeoutError } from "@fnq/engine";
 import type { GuestMessage, HostMessage, Reply } from "@fnq/guest/channel";
 import type { RunError } from "@fnq/protocol";
+import { errorReply } from "../channel/messages.ts";
+import { RequestLedger } from "../request-ledger.ts";
 import { Alarm } from "./alarm.ts";
-import { expectToEnd, type AssignedRun, type RunOwner } from "./assigned-run.ts";
+import { AssignedRun, type Assignment, type RunOwner } from "./assigned-run.ts";
+import { AwaitedRequests, WORK_DROPPED } from "./awaited-requests.ts";
+import { type Span, spanOf } from "./cpu-meter.ts";
 import { HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
-import { RequestLedger } from "./request-ledger.ts";
 import { CompileError, type Occupant, type WarmIsolate } from "./warm-isolate.ts";
 
 /** How long the promises that a settled function leaves behind may go on. */
 const LINGER_MS = 50;
 
-type Verdict = Pick<EngineResult, "result" | "error">;
+type Verdict = Pick<EngineResult, "result" | "error" | "warnings">;
 
 /**
- * One run in one isolate, as a series of turns: its start, then each timer and each reply.
+ * A run that may do anything, in a fresh context or the agent profile's frozen one. It is a series of turns, in which
+ * its code runs: its start, then each timer and each reply.
  *
- *   queued ─▶ in a turn ◀─▶ waiting
- *      └──────────┴───────────┴─▶ ended
+ *   queued ─▶ in a turn ─▶ waiting ─▶ due ─▶ in a turn …
+ *      └──────────┴───────────┴────────┴─▶ ended
  */
-export class FreshContextRun implements AssignedRun, Occupant {
-  readonly id: number;
-  readonly compiled: CompiledRun;
-  readonly #owner: RunOwner;
+export class FreshContextRun extends AssignedRun implements Occupant {
   readonly #ended: (run: FreshContextRun, warm: boolean) => void;
   readonly #inbox: HostMessage[] = [];
   readonly #requests: RequestLedger;
+  readonly #awaited = new AwaitedRequests();
   readonly #progress: Progress;
   readonly #deadline = new Alarm();
   readonly #wake = new Alarm();
-  #state: "queued" | "in a turn" | "waiting" | "ended" = "queued";
+  #state: "queued" | "in a turn" | "waiting" | "due" | "ended" = "queued";
   #isolate: WarmIsolate | undefined;
   #calls: HostCalls | undefined;
   #turn: Promise<void> | undefined;
+  #span: Span | undefined;
   /** What the guest has said, while its turn goes on. */
   #verdict: Verdict | undefined;
   #startedAt = 0;
-  #cpuAtStart = 0;
-  #cpuMs = 0;
 
-  constructor(
-    id: number,
-    compiled: CompiledRun,
-    owner: RunOwner,
-    ended: (run: FreshContextRun, warm: boolean) => void,
-  ) {
-    this.id = id;
-    this.compiled = compiled;
-    this.#owner = owner;
-    this.#requests = new RequestLedger(owner.config.isolateMemoryMb);
+  constructor(assignment: Assignment, owner: RunOwner, ended: (run: FreshContextRun, warm: boolean) => void) {
+    super(assignment, owner);
+    this.#requests = new RequestLedger(this.limitBytes);
     this.#ended = ended;
     this.#progress = new Progress(this, owner);
   }
 
   start(): void {
-    const { profile, timeoutMs } = this.compiled;
-    const isolate = (this.#isolate = this.#owner.pool.take(
-      this.compiled.tenant,
-      profile === "agent" ? "agent" : "fresh",
-    ));
+    const { profile, source, timeoutMs } = this.compiled;
+    const kind = profile === "agent" ? "agent" : "fresh";
+    const isolate = (this.#isolate = this.owner.pool.take(this.tenant, kind, this.memoryLimit.mb));
     isolate.occupant = this;
     this.#startedAt = performance.now();
-    this.#cpuAtStart = isolate.cpuMs() ?? 0;
-    // Setting up a context is our cost, so a short timeout is not spent on it.
-    const startClock = (): void => {
-      if (this.#state !== "ended") this.#deadline.set(timeoutMs, () => this.stop(timeoutError(timeoutMs)));
+    // Setting up a context is our cost, so neither the timeout nor the CPU limit is spent on it.
+    const startClocks = (): void => {
+      if (this.#state === "ended") return;
+      this.#deadline.set(timeoutMs, () => this.stop(timeoutError(timeoutMs)));
+      this.#meter(isolate);
     };
-    this.#takeTurn(isolate.start(this.compiled.source, this.compiled, startClock));
+    this.#follow(isolate.start(source, this.compiled, startClocks));
+    // The isolate has its own copy, and the run may wait for long.
+    this.compiled.inputs = [];
+  }
+
+  resume(): void {
+    const message = this.#inbox.shift();
+    if (!message || !this.#isolate) return;
+    if (message[0] === "reply") {
+      this.#requests.settle(message[1]);
+      this.#awaited.delete(message[1]);
+    }
+    this.#meter(this.#isolate);
+    this.#follow(this.#isolate.turn(message));
   }
 
   /** Ends the run now. If its function has settled, that outcome stands. */
@@ -79,9 +85,9 @@ export class FreshContextRun implements AssignedRun, Occupant {
     else this.#outOfMemory();
   }
 
-  checkMemory(): void {
-    this.#measureCpu();
-    if (this.#isolate?.disposed) this.#outOfMemory();
+  checkLimits(): void {
+    if (this.#state === "in a turn" && this.#isolate?.disposed) this.#outOfMemory();
+    else if (this.isOverCpuLimit) this.stop(this.#cpuError());
   }
 
   post(message: GuestMessage): void {
@@ -89,8 +95,10 @@ export class FreshContextRun implements AssignedRun, Occupant {
     switch (message[0]) {
       case "log":
         return this.#progress.log(message[1]);
-      case "succeed":
-        return this.#settle({ result: message[1] });
+      case "succeed": {
+        const isDropped = message[1] === undefined && ((message as unknown[])[2] === true || this.#awaited.any);
+        return this.#settle({ result: message[1], warnings: isDropped ? [WORK_DROPPED] : undefined });
+      }
       case "fail":
         return message[1].code === "memory_limit"
           ? this.#settle({ error: { ...message[1], ...this.#memoryError() } })
@@ -105,10 +113,7 @@ export class FreshContextRun implements AssignedRun, Occupant {
   }
 
   call(operation: string, args: unknown[]): Reply {
-    const startedAt = performance.now();
-    const reply = this.#hostCalls().call(operation, args);
-    this.#owner.servedCall(this.compiled.tenant, startedAt);
-    return reply;
+    return this.#hostCalls().call(operation, args);
   }
 
   unhandledRejection(reason: unknown): void {
@@ -122,53 +127,58 @@ export class FreshContextRun implements AssignedRun, Occupant {
   }
 
   #hostCalls(): HostCalls {
-    return (this.#calls ??= new HostCalls(this.#owner.config.isolateMemoryMb, this.#startedAt));
+    return (this.#calls ??= new HostCalls(this, this.owner, this.#startedAt));
   }
 
   #request(requestId: number, operation: string, args: unknown[]): void {
     if (!this.#requests.add(requestId, args)) return this.#outOfMemory();
+    this.#awaited.add(requestId, operation, args);
     const local = this.#hostCalls().request(operation, args);
     if (local) return void local.then((reply) => this.reply(requestId, reply));
     this.#progress.reportNow();
-    this.#owner.send({ type: "request", id: this.id, requestId, operation, args });
+    if (!this.owner.send({ type: "request", id: this.id, requestId, operation, args }))
+      this.reply(requestId, errorReply(new RangeError("The request is too large.")));
   }
 
   #deliver(message: HostMessage): void {
     if (this.#state === "ended") return;
     this.#inbox.push(message);
-    if (this.#state === "waiting") this.#nextTurn();
+    this.#askForTurn();
   }
 
-  #nextTurn(): void {
-    const message = this.#inbox.shift();
-    if (message?.[0] === "reply") this.#requests.settle(message[1]);
-    if (message && this.#isolate) this.#takeTurn(this.#isolate.turn(message));
+  #askForTurn(): void {
+    if (this.#state !== "waiting" || this.#inbox.length === 0) return;
+    if (this.isOverCpuLimit) return this.stop(this.#cpuError());
+    this.#state = "due";
+    this.owner.turns.request(this);
   }
 
-  #takeTurn(turn: Promise<void>): void {
+  #meter(isolate: WarmIsolate): void {
+    this.#span = this.owner.cpu.begin(spanOf(this, () => isolate.heldMs()));
+  }
+
+  #follow(turn: Promise<void>): void {
     this.#state = "in a turn";
     this.#progress.turnStarted();
     this.#turn = turn.then(
       () => this.#turnEnded(),
-      (error: Error) => this.#turnFailed(error),
+      (error: Error) => this.#turnEnded(error),
     );
   }
 
-  #turnEnded(): void {
+  #turnEnded(error?: Error): void {
+    if (this.#span) this.owner.cpu.end(this.#span);
     if (this.#state === "ended") return;
+    if (!this.#isolate || this.#isolate.disposed) return this.#outOfMemory();
+    if (error) return this.stop(engineError(error));
     this.#state = "waiting";
+    if (this.isOverCpuLimit) return this.#end({ error: this.#cpuError() });
     if (this.#verdict) return this.#end(this.#verdict);
+    this.owner.memory.measured(this, this.#isolate.heapBytes());
+    this.owner.turns.end(this);
     this.#progress.turnEnded();
-    this.#owner.paused(this);
-    this.#nextTurn();
-  }
-
-  #turnFailed(error: Error): void {
-    if (this.#isolate?.disposed) return this.#outOfMemory();
-    if (!(error instanceof CompileError))
-      return this.stop({ code: "runtime_error", name: error.name, message: error.message });
-    const [, message = error.message, position] = /^(.*) \[(.*)\]$/s.exec(error.message) ?? [];
-    this.stop({ code: "syntax_error", name: "SyntaxError", message, stack: `    at ${position}` });
+    this.#askForTurn();
+    this.owner.paused(this);
   }
 
   /** The turn usually ends within microseconds, and may still report unhandled rejections. */
@@ -177,13 +187,12 @@ export class FreshContextRun implements AssignedRun, Occupant {
     this.#deadline.set(LINGER_MS, () => this.#end(verdict));
   }
 
-  #measureCpu(): void {
-    const total = this.#isolate?.cpuMs();
-    if (total !== undefined) this.#cpuMs = total - this.#cpuAtStart;
+  #memoryError(): RunError {
+    return memoryLimitError(this.memoryLimit.mb, this.memoryLimit.setting);
   }
 
-  #memoryError(): RunError {
-    return memoryLimitError(this.#owner.config.isolateMemoryMb, "ISOLATE_MEMORY_MB");
+  #cpuError(): RunError {
+    return cpuLimitError(this.compiled.limits?.cpuMs ?? 0);
   }
 
   #outOfMemory(): void {
@@ -196,25 +205,27 @@ export class FreshContextRun implements AssignedRun, Occupant {
     this.#state = "ended";
     this.#deadline.clear();
     this.#wake.clear();
-    const log = this.#progress.close();
-    this.#measureCpu();
+    if (state === "in a turn") this.owner.cpu.sample();
     const runMs = state === "queued" ? 0 : performance.now() - this.#startedAt;
-    const warm = this.#isolate && this.#isolate.runs > 0;
-    this.#owner.send({ type: "done", id: this.id, result: { ...verdict, runMs, cpuMs: this.#cpuMs, log, warm } });
+    const isolate = this.#isolate;
+    const warm = isolate && isolate.runs > 0;
+    this.report({ ...verdict, runMs, cpuMs: this.cpuMs, log: this.#progress.close(), warm });
 
-    const unfinishedCalls = this.#calls?.close();
-    if (unfinishedCalls) this.#expectToEnd(unfinishedCalls);
-    if (state === "waiting" && this.#isolate && !this.#isolate.disposed) {
-      this.#isolate.vacate(this.#requests.pending);
-      this.#owner.pool.giveBack(this.#isolate);
-    } else if (this.#turn) {
-      this.#isolate?.dispose();
-      this.#expectToEnd(this.#turn);
-    }
+    const unfinishedCall = this.#calls?.close();
+    if (unfinishedCall) void this.expectToEnd(unfinishedCall);
+    if (isolate && state !== "in a turn" && !isolate.disposed && !this.shed) {
+      isolate.vacate(this.#requests.pending);
+      this.owner.pool.giveBack(isolate);
+    } else isolate?.dispose();
+    if (state === "in a turn" && this.#turn) void this.releaseAfter(this.#turn);
+    else this.release();
     this.#ended(this, warm === true);
   }
+}
 
-  #expectToEnd(work: Promise<unknown>): void {
-    void expectToEnd(work, () => this.#owner.wedged(this.compiled.tenant));
-  }
+/** A turn was refused by V8, rather than failed by the guest. */
+function engineError(error: Error): RunError {
+  if (!(error instanceof CompileError)) return { code: "runtime_error", name: error.name, message: error.message };
+  const [, message = error.message, position] = /^(.*) \[(.*)\]$/s.exec(error.message) ?? [];
+  return { code: "syntax_error", name: "SyntaxError", message, stack: `    at ${position}` };
 }

@@ -1,7 +1,7 @@
 import type { GuestLimits } from "@fnq/engine";
 import type { ContextKind } from "@fnq/guest/channel";
 import { MiB } from "@fnq/protocol";
-import { GuestScript } from "./guest-script.ts";
+import type { GuestScript } from "./guest-script.ts";
 import { WarmIsolate } from "./warm-isolate.ts";
 
 const IDLE_MS = 5 * 60_000;
@@ -20,10 +20,9 @@ export interface PoolOwner {
   hasTime(): boolean;
 }
 
-/** The idle isolates of one runner. Each stays with the tenant that first used it. */
+/** The idle isolates of one runner. Each stays with the tenant that first used it, and keeps its memory limit. */
 export class IsolatePool {
-  readonly #guest = new GuestScript();
-  readonly #memoryMb: number;
+  readonly #guest: GuestScript;
   readonly #limits: GuestLimits;
   readonly #maxIdleBytes: number;
   readonly #byOwner = new Map<string, WarmIsolate[]>();
@@ -33,19 +32,22 @@ export class IsolatePool {
   #turnedAway = 0;
   readonly #owner: PoolOwner;
 
-  constructor(memoryMb: number, limits: GuestLimits, maxIdleBytes: number, owner: PoolOwner) {
+  constructor(guest: GuestScript, limits: GuestLimits, maxIdleBytes: number, owner: PoolOwner) {
     this.#owner = owner;
-    this.#memoryMb = memoryMb;
+    this.#guest = guest;
     this.#limits = limits;
     this.#maxIdleBytes = maxIdleBytes;
     setInterval(() => this.#evictWhile((since) => performance.now() - since > IDLE_MS), IDLE_MS / 10).unref();
   }
 
-  take(tenant: string, kind: ContextKind): WarmIsolate {
-    const owner = `${kind} ${tenant}`;
+  get idleBytes(): number {
+    return this.#idleBytes;
+  }
+
+  take(tenant: string, kind: ContextKind, memoryMb: number): WarmIsolate {
+    const owner = `${kind} ${memoryMb} ${tenant}`;
     const warm = this.#byOwner.get(owner)?.at(-1);
-    if (!warm)
-      return new WarmIsolate({ owner, kind, memoryMb: this.#memoryMb, limits: this.#limits, guest: this.#guest });
+    if (!warm) return new WarmIsolate({ owner, kind, memoryMb, limits: this.#limits, guest: this.#guest });
     this.#remove(warm);
     return warm;
   }
@@ -68,9 +70,9 @@ export class IsolatePool {
   }
 
   /** An isolate goes at its share of the pool's memory. Other tenants' idle ones do not count: those are evicted instead. */
-  #isSpent({ owner, kind }: WarmIsolate, bytes: number): boolean {
+  #isSpent({ owner, kind, memoryMb }: WarmIsolate, bytes: number): boolean {
     const share = this.#maxIdleBytes / ((this.#byOwner.get(owner)?.length ?? 0) + this.#owner.isolatesInUse());
-    const most = Math.min(kind === "fresh" ? MOST_BYTES.fresh : MOST_BYTES.frozen, (this.#memoryMb * MiB) / 2);
+    const most = Math.min(kind === "fresh" ? MOST_BYTES.fresh : MOST_BYTES.frozen, (memoryMb * MiB) / 2);
     return bytes > Math.min(Math.max(share, LEAST_SHARE_BYTES), most);
   }
 

@@ -1,6 +1,14 @@
 // The entry point of a runner process.
+import { writeSync } from "node:fs";
+import { Socket } from "node:net";
 import { constants, getPriority, setPriority } from "node:os";
-import type { FromRunner, RunnerConfig, ToRunner } from "../messages.ts";
+import { deserialize } from "node:v8";
+import { FrameReader } from "../channel/frames.ts";
+import type { ToRunner } from "../channel/messages.ts";
+import { CANNOT_CONFINE, CHANNEL_FD, UNCONFINED } from "../launch.ts";
+import { ResidentMemory } from "../resident-memory.ts";
+import { confine } from "./confinement/confine.ts";
+import { GuestScript } from "./guest-script.ts";
 import { Runner } from "./runner.ts";
 
 // A terminal or a service manager signals every process. It is the worker that decides when its runners end.
@@ -9,18 +17,25 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {
 // When cores are short the worker goes first, as every tenant's runs pass through it. Later threads inherit this.
 setPriority(Math.min(getPriority() + 5, constants.priority.PRIORITY_LOW));
 
-/** An ordinary exit would wait for every isolate's thread. */
-const die = (): void => void process.kill(process.pid, "SIGKILL");
+// All that needs a file or a socket comes before confinement.
+const guest = new GuestScript();
+const memory = process.platform === "linux" ? new ResidentMemory(process.pid) : { bytes: process.memoryUsage.rss };
+const channel = new Socket({ fd: CHANNEL_FD });
 
-const send = (messages: FromRunner[]): void =>
-  void process.send?.(messages, undefined, undefined, (error) => error && die());
+try {
+  if (!process.argv.includes(UNCONFINED)) confine();
+} catch (error) {
+  writeSync(2, (error as Error).message);
+  process.exit(CANNOT_CONFINE);
+}
 
-process.once("message", (config: RunnerConfig) => {
-  const runner = new Runner(config, send, () => {
-    process.send?.([{ type: "out-of-memory" } satisfies FromRunner], undefined, undefined, die);
-  });
-  process.on("message", (messages: ToRunner[]) => messages.forEach((message) => runner.receive(message)));
-  send([{ type: "ready" }]);
+let runner: Runner | undefined;
+const frames = new FrameReader(Infinity, (frame) => {
+  for (const message of deserialize(frame) as ToRunner[]) {
+    if (message.type === "config") runner = new Runner(message.config, channel, guest, () => memory.bytes());
+    else runner?.receive(message);
+  }
 });
-process.on("disconnect", die);
-if (!process.connected) die();
+channel.on("data", (chunk: Buffer) => frames.push(chunk));
+// An ordinary exit would wait for every isolate's thread.
+for (const event of ["end", "error"]) channel.on(event, () => process.kill(process.pid, "SIGKILL"));

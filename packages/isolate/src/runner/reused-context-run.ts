@@ -1,64 +1,56 @@
-import type { CompiledRun, EngineResult } from "@fnq/engine";
+import type { EngineResult } from "@fnq/engine";
 import type { GuestMessage, Reply } from "@fnq/guest/channel";
 import type { RunError } from "@fnq/protocol";
-import { expectToEnd, type AssignedRun, type RunOwner } from "./assigned-run.ts";
+import { AssignedRun, type Assignment, type RunOwner } from "./assigned-run.ts";
+import { type Span, spanOf } from "./cpu-meter.ts";
 import { HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
 import type { Occupant, WarmIsolate } from "./warm-isolate.ts";
 
-/** Logs are held back until a run has succeeded, so it must be short. A longer run has no use for it anyway. */
+/** Logs are held back until the run has succeeded, so it must be short. A longer run gains little from reuse anyway. */
 const LONGEST_MS = 250;
 
 export type ReuseEnd = "succeeded" | "failed" | "too long" | "stopped";
 
 /**
- * A try at a run in a reused context. Such code calls nothing outside, so unless it succeeds in one
- * turn, the try is forgotten and the run is done in a fresh context.
+ * A try at a run in a reused context. Such code calls nothing outside, so unless it succeeds in one turn, within its
+ * limits, the try is forgotten and the run is done in a fresh context.
  */
-export class ReusedContextRun implements AssignedRun, Occupant {
-  readonly id: number;
-  readonly compiled: CompiledRun;
+export class ReusedContextRun extends AssignedRun implements Occupant {
   /** Its isolate had served a run before. */
   warm = false;
-  readonly #owner: RunOwner;
   readonly #ended: (run: ReusedContextRun, end: ReuseEnd) => void;
   readonly #progress: Progress;
   #isolate: WarmIsolate | undefined;
   #turn: Promise<void> | undefined;
+  #span: Span | undefined;
   #timer: NodeJS.Timeout | undefined;
   #log = "";
   #success: { result: string | undefined } | undefined;
   #startedAt = 0;
-  #cpuAtStart = 0;
   #over = false;
 
-  constructor(
-    id: number,
-    compiled: CompiledRun,
-    owner: RunOwner,
-    ended: (run: ReusedContextRun, end: ReuseEnd) => void,
-  ) {
-    this.id = id;
-    this.compiled = compiled;
-    this.#owner = owner;
+  constructor(assignment: Assignment, owner: RunOwner, ended: (run: ReusedContextRun, end: ReuseEnd) => void) {
+    super(assignment, owner);
     this.#ended = ended;
     this.#progress = new Progress(this, owner);
   }
 
   start(): void {
-    const { tenant, timeoutMs, reusableSource = "" } = this.compiled;
-    const isolate = (this.#isolate = this.#owner.pool.take(tenant, "reused"));
+    const { timeoutMs, reusableSource = "" } = this.compiled;
+    const isolate = (this.#isolate = this.owner.pool.take(this.tenant, "reused", this.memoryLimit.mb));
     isolate.occupant = this;
     this.warm = isolate.runs > 0;
     this.#startedAt = performance.now();
-    this.#cpuAtStart = isolate.cpuMs() ?? 0;
     this.#progress.turnStarted();
-    const startClock = (): void => {
-      if (!this.#over) this.#timer = setTimeout(() => this.#giveUp("too long"), Math.min(LONGEST_MS, timeoutMs / 4));
+    const startClocks = (): void => {
+      if (this.#over) return;
+      this.#timer = setTimeout(() => this.#giveUp("too long"), Math.min(LONGEST_MS, timeoutMs / 4));
+      this.#span = this.owner.cpu.begin(spanOf(this, () => isolate.heldMs()));
     };
-    this.#turn = isolate.start(reusableSource, this.compiled, startClock).then(
+    this.#turn = isolate.start(reusableSource, this.compiled, startClocks).then(
       () => this.#turnEnded(isolate),
-      () => this.#giveUp("failed"),
+      () => this.#turnEnded(undefined),
     );
   }
 
@@ -69,10 +61,12 @@ export class ReusedContextRun implements AssignedRun, Occupant {
     this.#ended(this, "stopped");
   }
 
+  resume(): void {}
+
   reply(): void {}
 
-  checkMemory(): void {
-    if (this.#isolate?.disposed) this.#giveUp("too long");
+  checkLimits(): void {
+    if (this.#isolate?.disposed || this.isOverCpuLimit) this.#giveUp("too long");
   }
 
   post(message: GuestMessage): void {
@@ -81,7 +75,7 @@ export class ReusedContextRun implements AssignedRun, Occupant {
   }
 
   call(operation: string, args: unknown[]): Reply {
-    return new HostCalls(this.#owner.config.isolateMemoryMb, this.#startedAt).call(operation, args);
+    return new HostCalls(this, this.owner, this.#startedAt).call(operation, args);
   }
 
   unhandledRejection(): void {
@@ -92,12 +86,16 @@ export class ReusedContextRun implements AssignedRun, Occupant {
     this.#giveUp("too long");
   }
 
-  #turnEnded(isolate: WarmIsolate): void {
+  /** Takes the isolate, if it is fit for another run. */
+  #turnEnded(isolate: WarmIsolate | undefined): void {
+    if (this.#span) this.owner.cpu.end(this.#span);
+    if (!isolate) return this.#giveUp("failed");
     if (!this.#close()) return;
-    const success = this.#success;
+    const success = this.isOverCpuLimit ? undefined : this.#success;
     if (success) this.#report(success);
     isolate.vacate(false);
-    this.#owner.pool.giveBack(isolate);
+    this.owner.pool.giveBack(isolate);
+    this.release();
     this.#ended(this, success ? "succeeded" : "failed");
   }
 
@@ -105,22 +103,17 @@ export class ReusedContextRun implements AssignedRun, Occupant {
   #giveUp(end: ReuseEnd): void {
     if (!this.#close()) return;
     void this.#dispose().then(() => this.#ended(this, end));
-    this.#owner.paused(this);
+    this.owner.paused(this);
   }
 
-  #dispose(): Promise<void> {
+  async #dispose(): Promise<void> {
     this.#isolate?.dispose();
-    return expectToEnd(this.#turn, () => this.#owner.wedged(this.compiled.tenant));
+    if (this.#turn) await this.releaseAfter(this.#turn);
   }
 
   #report(verdict: Pick<EngineResult, "result" | "error">): void {
     const runMs = this.#isolate ? performance.now() - this.#startedAt : 0;
-    const cpuMs = (this.#isolate?.cpuMs() ?? this.#cpuAtStart) - this.#cpuAtStart;
-    this.#owner.send({
-      type: "done",
-      id: this.id,
-      result: { ...verdict, runMs, cpuMs, log: this.#log, warm: this.warm, reused: !verdict.error },
-    });
+    this.report({ ...verdict, runMs, cpuMs: this.cpuMs, log: this.#log, warm: this.warm, reused: !verdict.error });
   }
 
   /** True for the first caller only. */

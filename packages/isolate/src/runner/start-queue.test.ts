@@ -1,42 +1,40 @@
 import { expect, test } from "vitest";
 import { StartQueue } from "./start-queue.ts";
 
-test("tenants take turns, and nothing starts without room", () => {
-  let hasRoom = false;
-  const started: { compiled: { tenant: string }; start(): void }[] = [];
-  const queue = new StartQueue(() => hasRoom);
-  for (const tenant of "aaaabc") {
-    const run = { compiled: { tenant }, start: () => void started.push(run) };
-    queue.add(run);
-  }
+function startQueue(mayStart = (_run) => true) {
+  const started = [];
+  const queue = new StartQueue(mayStart, (run) => started.push(run));
+  const add = (tenants) => [...tenants].forEach((tenant) => queue.add({ tenant }));
+  return { queue, started, add, order: () => started.map(({ tenant }) => tenant).join("") };
+}
+
+test("tenants take turns, two runs at a time", () => {
+  let isOpen = false;
+  const { queue, started, add, order } = startQueue(() => isOpen);
+  add("aaaabc");
   expect(queue.waiting).toBe(6);
 
-  hasRoom = true;
+  isOpen = true;
   queue.startNext();
   expect(started).toHaveLength(2);
   for (const run of started) queue.makeWay(run);
-  expect(started.map(({ compiled }) => compiled.tenant).join("")).toBe("abcaaa");
+  expect(order()).toBe("abcaaa");
+});
+
+test("a tenant that has no room holds up no other", () => {
+  const { add, order } = startQueue(({ tenant }) => tenant !== "a");
+  add("aab");
+  expect(order()).toBe("b");
 });
 
 test("a tenant with busy runs is held back until they end, and another is not", () => {
-  const started = [];
-  const queue = new StartQueue(() => true);
-  for (const tenant of "aaa")
-    queue.add({
-      compiled: { tenant },
-      start() {
-        started.push(this);
-      },
-    });
+  const { queue, started, add, order } = startQueue();
+  add("aaa");
   const [first, second] = started;
   for (const run of [first, second]) queue.setBusy(run, true);
   for (const run of [first, second]) queue.makeWay(run);
-  queue.add({
-    compiled: { tenant: "b" },
-    start() {
-      started.push(this);
-    },
-  });
+  add("b");
   queue.remove(first);
-  expect(started.map(({ compiled }) => compiled.tenant).join("")).toBe("aaba");
+  queue.startNext();
+  expect(order()).toBe("aaba");
 });

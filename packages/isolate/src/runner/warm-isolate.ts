@@ -5,9 +5,7 @@ import { LRUCache } from "lru-cache";
 import type { GuestScript } from "./guest-script.ts";
 
 const PROGRAM_CACHE_CHARS = 2 * 1024 * 1024;
-/** What an isolate takes beside its heap. */
-const OVERHEAD_BYTES = 256 * 1024;
-const MEASURE_AFTER_CPU_MS = 0.5;
+const MEASURE_AFTER_MS = 0.5;
 const COPY = { arguments: { copy: true } } as const;
 
 /** The addon records the stack of each asynchronous call. A bound method that a promise calls has none. */
@@ -57,6 +55,7 @@ export class WarmIsolate {
   /** How many it has served to their end. */
   runs = 0;
   readonly kind: ContextKind;
+  readonly memoryMb: number;
   readonly #isolate: ivm.Isolate;
   readonly #guestScript: GuestScript;
   readonly #guest: ivm.Script;
@@ -66,12 +65,13 @@ export class WarmIsolate {
     sizeCalculation: (_, source) => Math.min(source.length + 4096, PROGRAM_CACHE_CHARS),
     dispose: (program) => program.release(),
   });
-  #measured = { bytes: 0, atCpuMs: -Infinity };
+  #measured = { bytes: 0, atHeldMs: -Infinity };
   #realm: Realm | undefined;
 
   constructor({ owner, kind, memoryMb, limits, guest }: Options) {
     this.owner = owner;
     this.kind = kind;
+    this.memoryMb = memoryMb;
     this.#isolate = new ivm.Isolate({
       memoryLimit: memoryMb,
       onUnhandledRejection: (reason) => this.occupant?.unhandledRejection(reason),
@@ -95,8 +95,8 @@ export class WarmIsolate {
     return this.#realm !== undefined;
   }
 
-  /** Since the isolate was made, or undefined when it is gone. */
-  cpuMs(): number | undefined {
+  /** How long the isolate has held a thread, with a core or waiting for one. Undefined when it is gone. */
+  heldMs(): number | undefined {
     try {
       return Number(this.#isolate.cpuTime) / 1e6;
     } catch {
@@ -106,10 +106,10 @@ export class WarmIsolate {
 
   /** Measuring costs a tenth of a small run. Filling memory takes time, so a figure holds until the isolate has had some. */
   heapBytes(): number {
-    const atCpuMs = this.cpuMs() ?? 0;
-    if (atCpuMs - this.#measured.atCpuMs > MEASURE_AFTER_CPU_MS) {
+    const atHeldMs = this.heldMs() ?? 0;
+    if (atHeldMs - this.#measured.atHeldMs > MEASURE_AFTER_MS) {
       const { total_physical_size, externally_allocated_size } = this.#isolate.getHeapStatisticsSync();
-      this.#measured = { bytes: OVERHEAD_BYTES + total_physical_size + externally_allocated_size, atCpuMs };
+      this.#measured = { bytes: total_physical_size + externally_allocated_size, atHeldMs };
     }
     return this.#measured.bytes;
   }

@@ -1,9 +1,10 @@
 import type { ChildProcess } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Budget } from "@fnq/budget";
 import {
+  type CompiledRun,
   type Declined,
   ended,
-  type CompiledRun,
   type EngineResult,
   memoryLimitError,
   type RunHost,
@@ -11,22 +12,30 @@ import {
 } from "@fnq/engine";
 import type { RunError } from "@fnq/protocol";
 import pLimit from "p-limit";
-import type { IsolateObserver, IsolateSettings, RunnerEnd } from "./options.ts";
+import { expectedBytes } from "../channel/messages.ts";
+import { isSmallBesideLargest } from "../small-tenant.ts";
+import type { DispatchEnd, IsolateRun } from "./dispatch.ts";
+import { type IsolateObserver, type IsolateSettings, memoryLimitOf, type RunnerEnd } from "./options.ts";
 import { RunnerPool } from "./runner-pool.ts";
-import type { DispatchEnd } from "./runner-process.ts";
 
 const SUSPECTS_AT_ONCE = 4;
+/** A run that has found no room tries again this much later, and is declined once it has been here for this long. */
+const RETRY_MS = 40;
 
 /** Runs JavaScript in isolates, and sees each run through the loss of the process that held it. */
 export class IsolateEngine {
   readonly #settings: IsolateSettings;
+  readonly #memory: Budget;
+  readonly #observer: IsolateObserver;
   readonly #pool: RunnerPool;
   readonly #suspects = pLimit(SUSPECTS_AT_ONCE);
   #closed = false;
 
-  constructor(settings: IsolateSettings, _memory: Budget, observer: IsolateObserver = {}, firstRunner?: ChildProcess) {
+  constructor(settings: IsolateSettings, memory: Budget, observer: IsolateObserver = {}, firstRunner?: ChildProcess) {
     this.#settings = settings;
-    this.#pool = new RunnerPool(settings, observer, firstRunner);
+    this.#memory = memory;
+    this.#observer = observer;
+    this.#pool = new RunnerPool(settings, memory, observer, firstRunner);
   }
 
   keepWarm(): Promise<void> {
@@ -38,31 +47,41 @@ export class IsolateEngine {
   }
 
   /**
-   * When a runner dies, nothing says which run killed it. The runs that were busy at the time, and
-   * any that is lost twice, are repeated alone. One that kills a runner of its own is the culprit.
+   * When a runner dies, nothing says which run killed it. The runs that were busy at the time, and any that is lost
+   * twice, are repeated alone. One that kills a runner of its own is the culprit. Rejects with a `StartError` if
+   * runners cannot be confined.
    */
   async run(compiled: CompiledRun, host: RunHost): Promise<EngineResult | Declined> {
+    const run: IsolateRun = { compiled, host, memoryLimit: memoryLimitOf(compiled.limits, this.#settings) };
+    const arrivedAt = performance.now();
     let alone = false;
     for (let losses = 0; !this.#closed;) {
-      const attempt: DispatchEnd = await (alone
-        ? this.#runAlone(compiled, host)
-        : this.#pool.forTenant(compiled.tenant).run(compiled, host));
-      if (attempt.type === "done") return attempt.result;
+      const { startBy, tenant } = run.compiled;
+      if (startBy !== undefined && Date.now() >= startBy) return { declined: "ttl" };
+      const end: DispatchEnd = await (alone ? this.#runAlone(run) : this.#runShared(run));
+      if (end.type === "done") {
+        if (end.shed) this.#observer.runShed?.();
+        return end.result;
+      }
       if (host.stop.reason) return ended(host.stop.reason);
-      if (attempt.type === "returned") continue;
+      if (end.type === "returned") {
+        if (end.reason === "wedged" || (end.reason === "ttl" && Date.now() >= (startBy ?? Infinity))) continue;
+        if (startBy !== undefined && performance.now() - arrivedAt >= RETRY_MS) return { declined: "memory" };
+        await sleep(RETRY_MS);
+        continue;
+      }
+      if (end.cause === "unconfined") throw this.#pool.startError();
 
-      const mayBeGuilty: boolean = attempt.cause !== "killed" && (alone || attempt.busy);
-      if (alone) {
-        if (mayBeGuilty) this.#pool.quarantine(compiled.tenant);
-        return ended(this.#verdict(attempt.cause));
+      const mayBeGuilty: boolean = end.cause !== "killed" && (alone || end.busy);
+      if (alone || (end.started && !(await host.mayRepeat()))) {
+        if (mayBeGuilty) this.#pool.quarantine(tenant);
+        return ended(alone ? verdict(run, end.cause) : workerLostError());
       }
-      if (attempt.started && !(await host.mayRepeat())) {
-        if (mayBeGuilty) this.#pool.quarantine(compiled.tenant);
-        return ended(workerLostError());
-      }
+      // Its first attempt is on record, so it cannot go back to the queue as a run that never started.
+      if (end.started) run.compiled = { ...compiled, startBy: undefined };
       alone = ++losses > 1 || mayBeGuilty;
     }
-    return ended(this.#verdict("killed"));
+    return ended(verdict(run, "killed"));
   }
 
   close(): Promise<void> {
@@ -70,34 +89,52 @@ export class IsolateEngine {
     return this.#pool.close();
   }
 
-  #runAlone(compiled: CompiledRun, host: RunHost): Promise<DispatchEnd> {
+  async #runShared(run: IsolateRun): Promise<DispatchEnd> {
+    const { tenant } = run.compiled;
+    if (!this.#hasRoom(run.compiled)) return { type: "returned", reason: "memory" };
+    const runner = this.#pool.forTenant(tenant);
+    const end = await runner.run(run);
+    if (end.type === "returned" && end.reason === "memory") this.#pool.hadNoRoom(runner, tenant);
+    return end;
+  }
+
+  /** Idle runners keep the budget from ever being empty, so a tenant that holds nothing needs only what is free. */
+  #hasRoom(compiled: CompiledRun): boolean {
+    const memory = this.#memory;
+    const bytes = expectedBytes(compiled);
+    if (memory.hasRoom(compiled.tenant, bytes) || isSmallBesideLargest(memory, compiled.tenant, bytes)) return true;
+    return memory.heldBy(compiled.tenant) === 0 && Math.min(bytes, memory.limit / 4) <= memory.limit - memory.used;
+  }
+
+  #runAlone(run: IsolateRun): Promise<DispatchEnd> {
     const { promise, resolve } = Promise.withResolvers<DispatchEnd>();
+    const { stop } = run.host;
     let waiting = true;
-    host.stop.listen(() => waiting && resolve({ type: "returned" }));
+    stop.listen(() => waiting && resolve({ type: "returned", reason: "stopped" }));
     void this.#suspects(async () => {
       waiting = false;
-      if (this.#closed || host.stop.reason) return resolve({ type: "returned" });
+      if (this.#closed || stop.reason) return resolve({ type: "returned", reason: "stopped" });
       const runner = this.#pool.alone();
-      resolve(await runner.run(compiled, host));
+      resolve(await runner.run(run));
       runner.kill("dismissed");
     });
     return promise;
   }
+}
 
-  #verdict(cause: RunnerEnd["cause"]): RunError {
-    switch (cause) {
-      case "out_of_memory":
-        return memoryLimitError(this.#settings.ISOLATE_MEMORY_MB, "ISOLATE_MEMORY_MB");
-      case "killed":
-        return {
-          code: "worker_lost",
-          message: "The process running the function was killed, each time that it was tried.",
-        };
-      default:
-        return {
-          code: "runtime_error",
-          message: "The function crashed or froze the JavaScript engine, also when it was run alone.",
-        };
-    }
+function verdict({ memoryLimit }: IsolateRun, cause: RunnerEnd["cause"]): RunError {
+  switch (cause) {
+    case "out_of_memory":
+      return memoryLimitError(memoryLimit.mb, memoryLimit.setting);
+    case "killed":
+      return {
+        code: "worker_lost",
+        message: "The process running the function was killed, each time that it was tried.",
+      };
+    default:
+      return {
+        code: "runtime_error",
+        message: "The function crashed or froze the JavaScript engine, also when it was run alone.",
+      };
   }
 }

@@ -1,74 +1,77 @@
 import type { ChildProcess } from "node:child_process";
-import type { CompiledRun, EngineResult, RunHost } from "@fnq/engine";
-import { errorReply, type FromRunner, HEARTBEAT_MS, type RunnerConfig, type ToRunner } from "../messages.ts";
-import { coalesce } from "./coalesce.ts";
+import type { Duplex } from "node:stream";
+import type { Budget } from "@fnq/budget";
+import { ended, timeoutError } from "@fnq/engine";
+import type { RunError } from "@fnq/protocol";
+import { type FromRunner, inputBytes, type RunnerConfig, type ToRunner } from "../channel/messages.ts";
+import { CANNOT_CONFINE, CHANNEL_FD } from "../launch.ts";
+import { Dispatch, type DispatchEnd, type IsolateRun } from "./dispatch.ts";
 import type { RunnerEnd } from "./options.ts";
-import { spawnRunner } from "./spawn-runner.ts";
+import { RunnerChannel } from "./runner-channel.ts";
+import { RunnerMemory } from "./runner-memory.ts";
 
-/** Counted in the worker's own ticks, so that a worker that was paused does not blame its runners. */
-const SILENT_TICKS = 5000 / HEARTBEAT_MS;
-const STARTING_TICKS = 30_000 / HEARTBEAT_MS;
+const SILENT_MS = { up: 5000, starting: 30_000 };
+/** For how long after its last run a runner may speak of a tenant. A thread that is stuck outlives its run. */
+const KNOWN_MS = 5000;
+const STDERR_CHARS = 2000;
+const LARGE_INPUT_BYTES = 64 * 1024;
 const FATAL_OUT_OF_MEMORY = /out of memory|invalid size|invalid (?:array|table) (?:length|size)|bad_alloc/i;
 
-/** How one try at a run went. */
-export type DispatchEnd =
-  | { type: "done"; result: EngineResult }
-  | { type: "returned" }
-  | { type: "lost"; cause: RunnerEnd["cause"]; started: boolean; busy: boolean };
-
-interface Dispatch {
-  host: RunHost;
-  settle(attempt: DispatchEnd): void;
-  started: boolean;
-  busy: boolean;
-}
+const MALFORMED: RunError = {
+  code: "runtime_error",
+  message: "The process running the function sent a report about it that was not valid.",
+};
 
 export interface RunnerListener {
   hogged(runner: RunnerProcess, tenant: string): void;
-  wedged(runner: RunnerProcess, tenant: string): void;
+  /** It must get no more runs, and ends with its last. `tenant` is to blame, if one is. */
+  retired(runner: RunnerProcess, tenant: string | undefined): void;
   /** `end` is absent when the worker ended it because it was no longer needed. */
   exited(runner: RunnerProcess, end: RunnerEnd | undefined): void;
 }
 
-/** The worker's side of one runner process. */
+/** The worker's side of one runner process. It believes the runner only about the runs and tenants that it was given. */
 export class RunnerProcess {
   /** Resolves to whether it came up. */
   readonly ready: Promise<boolean>;
   readonly exited: Promise<void>;
+  readonly memory: RunnerMemory;
   readonly #child: ChildProcess;
+  readonly #channel: RunnerChannel;
   readonly #listener: RunnerListener;
-  readonly #held = new Map<number, Dispatch>();
-  readonly #send = coalesce<ToRunner>((messages) => void this.#child.send(messages, () => {}));
+  readonly #dispatches = new Map<number, Dispatch>();
+  /** When each tenant last had something here, by `#clockMs`. */
+  readonly #tenants = new Map<string, number>();
+  readonly #setReady: (up: boolean) => void;
   #up = false;
-  #setReady: (up: boolean) => void;
   #lastId = 0;
-  #silentTicks = 0;
+  /** The sum of the worker's ticks, so that a worker that was paused does not blame its runners. */
+  #clockMs = 0;
+  #silentMs = 0;
   #stderr = "";
   #cause: RunnerEnd["cause"] | "dismissed" | undefined;
+  #retired = false;
   #idleSince = performance.now();
 
-  constructor(config: RunnerConfig, listener: RunnerListener, child = spawnRunner()) {
+  constructor(child: ChildProcess, config: RunnerConfig, budget: Budget, listener: RunnerListener) {
     this.#listener = listener;
     this.#child = child;
-    child.send(config, () => {});
-    this.#child.stderr?.on(
-      "data",
-      (chunk: Buffer) => (this.#stderr = (this.#stderr + chunk.toString()).slice(0, 2000)),
-    );
-    this.#child.on("error", (error) => (this.#stderr += error.message));
-    this.#child.on("message", (messages: FromRunner[]) => messages.forEach((message) => this.#receive(message)));
+    this.memory = new RunnerMemory(budget, config.memoryBytes, child.pid);
+    this.#channel = new RunnerChannel(child.stdio[CHANNEL_FD] as Duplex, config, {
+      received: (message) => this.#receive(message),
+      malformed: (id) => this.#misbehaved(id),
+      broken: () => this.kill("misbehaved"),
+    });
+    child.stderr?.on("data", (chunk: Buffer) => {
+      this.#stderr = (this.#stderr + chunk.toString()).slice(0, STDERR_CHARS);
+      if (this.#stderr.length === STDERR_CHARS) child.stderr?.destroy();
+    });
+    child.on("error", (error) => (this.#stderr += error.message));
 
     const ready = Promise.withResolvers<boolean>();
     this.ready = ready.promise;
     this.#setReady = ready.resolve;
-    const watch = setInterval(() => this.#checkPulse(), HEARTBEAT_MS).unref();
-    this.exited = new Promise((resolve) => {
-      this.#child.once("close", (code, signal) => {
-        clearInterval(watch);
-        this.#closed(code, signal);
-        resolve();
-      });
-    });
+    this.exited = new Promise((resolve) => child.once("close", (code, signal) => resolve(this.#closed(code, signal))));
   }
 
   get up(): boolean {
@@ -76,20 +79,36 @@ export class RunnerProcess {
   }
 
   get load(): number {
-    return this.#held.size;
+    return this.#dispatches.size;
   }
 
   get idleMs(): number {
     return this.load > 0 ? 0 : performance.now() - this.#idleSince;
   }
 
-  run(compiled: CompiledRun, host: RunHost): Promise<DispatchEnd> {
+  run(run: IsolateRun): Promise<DispatchEnd> {
+    const { compiled, memoryLimit, host } = run;
+    const bytes = inputBytes(compiled);
+    const isLarge = bytes >= LARGE_INPUT_BYTES;
+    if (isLarge && !this.memory.queuedInputs.hasRoom(compiled.tenant, bytes))
+      return Promise.resolve({ type: "returned", reason: "memory" });
+
     const id = ++this.#lastId;
     return new Promise((settle) => {
-      this.#held.set(id, { host, settle, started: false, busy: false });
-      this.#send({ type: "run", id, compiled });
-      host.stop.listen((error) => this.#held.has(id) && this.#send({ type: "stop", id, error }));
+      const dispatch = new Dispatch(run, settle);
+      if (isLarge) this.memory.queuedInputs.take(compiled.tenant, (dispatch.queuedBytes = bytes));
+      this.#dispatches.set(id, dispatch);
+      this.#tenants.set(compiled.tenant, this.#clockMs);
+      this.send({ type: "run", id, compiled, memoryLimit });
+      host.stop.listen((error) => {
+        dispatch.stopped();
+        if (this.#dispatches.has(id)) this.send({ type: "stop", id, error });
+      });
     });
+  }
+
+  send(message: ToRunner): void {
+    this.#channel.send(message);
   }
 
   kill(cause: RunnerEnd["cause"] | "dismissed"): void {
@@ -97,79 +116,117 @@ export class RunnerProcess {
     this.#child.kill("SIGKILL");
   }
 
+  /** Lets its runs finish, and then ends it. */
+  retire(cause: RunnerEnd["cause"], tenant?: string): void {
+    this.#cause ??= cause;
+    this.#retired = true;
+    this.#listener.retired(this, tenant);
+    if (this.load === 0) this.kill(cause);
+  }
+
+  /** Looks for a runner that has gone silent, and for runs that it keeps for too long. */
+  tick(ms: number): void {
+    this.#clockMs += ms;
+    this.#silentMs = this.load > 0 || !this.#up ? this.#silentMs + ms : 0;
+    if (this.#silentMs > SILENT_MS[this.#up ? "up" : "starting"]) return this.kill("unresponsive");
+    for (const [id, dispatch] of this.#dispatches) {
+      const { compiled, host } = dispatch.run;
+      this.#tenants.set(compiled.tenant, this.#clockMs);
+      if (!this.#up || !dispatch.isOverdueAfter(ms)) continue;
+      this.retire("unresponsive");
+      this.#giveUp(id, dispatch, host.stop.reason ?? timeoutError(compiled.timeoutMs));
+    }
+    for (const [tenant, at] of this.#tenants) {
+      if (this.#clockMs - at > KNOWN_MS && this.memory.heldBy(tenant) === 0) this.#tenants.delete(tenant);
+    }
+  }
+
   #receive(message: FromRunner): void {
-    this.#silentTicks = 0;
+    this.#silentMs = 0;
     switch (message.type) {
       case "ready":
         this.#up = true;
         return this.#setReady(true);
-      case "heartbeat":
+      case "status": {
+        const tenants = message.status.tenants.filter(([tenant]) => this.#tenants.has(tenant));
+        this.memory.status = { ...message.status, tenants };
         return;
-      case "out-of-memory":
-        this.#cause = "out_of_memory";
-        return;
+      }
       case "hogged":
-        return this.#listener.hogged(this, message.tenant);
+        return this.#tenants.has(message.tenant) ? this.#listener.hogged(this, message.tenant) : undefined;
       case "wedged":
-        this.#cause ??= "wedged";
-        this.#listener.wedged(this, message.tenant);
-        return this.#killIfSpent();
+        return this.retire("wedged", this.#tenants.has(message.tenant) ? message.tenant : undefined);
       default: {
-        const held = this.#held.get(message.id);
-        if (held) this.#receiveAbout(held, message);
+        const dispatch = this.#dispatches.get(message.id);
+        return dispatch ? this.#receiveAbout(dispatch, message) : this.#misbehaved(undefined);
       }
     }
   }
 
-  #receiveAbout(held: Dispatch, message: Extract<FromRunner, { id: number }>): void {
+  #receiveAbout(dispatch: Dispatch, message: Extract<FromRunner, { id: number }>): void {
     const { id } = message;
+    this.#unqueueInput(dispatch);
     switch (message.type) {
       case "progress":
-        held.started = true;
-        held.busy = message.busy;
-        held.host.waiting?.(!message.busy);
-        return held.host.log(message.log);
-      case "request":
-        return void held.host
-          .request(message.operation, message.args)
-          .then((value) => ({ ok: true, value }) as const, errorReply)
-          .then(
-            (reply) => this.#held.has(id) && this.#send({ type: "reply", id, requestId: message.requestId, reply }),
-          );
+        return dispatch.progressed(message.busy, message.log);
+      case "request": {
+        const replying = dispatch.request(message.operation, message.args);
+        if (!replying) return this.#misbehaved(id);
+        return void replying.then(
+          (reply) => this.#dispatches.has(id) && this.send({ type: "reply", id, requestId: message.requestId, reply }),
+        );
+      }
       case "done":
-        return this.#release(id, held, { type: "done", result: message.result });
+        return this.#release(id, dispatch, { ...message, result: dispatch.credible(message.result) });
       case "returned":
-        return this.#release(id, held, { type: "returned" });
+        if (dispatch.hadEffect) return this.#misbehaved(id);
+        if (message.reason === "wedged") this.retire("wedged");
+        return this.#release(id, dispatch, message);
     }
   }
 
-  #release(id: number, held: Dispatch, attempt: DispatchEnd): void {
-    this.#held.delete(id);
+  /** Only the run that the message named fails. The others may well be in order, and some cannot be repeated. */
+  #misbehaved(id: unknown): void {
+    const dispatch = this.#dispatches.get(id as number);
+    this.retire("misbehaved", dispatch?.run.compiled.tenant);
+    if (dispatch) this.#giveUp(id as number, dispatch, MALFORMED);
+  }
+
+  #giveUp(id: number, dispatch: Dispatch, error: RunError): void {
+    this.send({ type: "stop", id, error });
+    this.#unqueueInput(dispatch);
+    this.#release(id, dispatch, { type: "done", result: ended(error) });
+  }
+
+  #unqueueInput(dispatch: Dispatch): void {
+    if (dispatch.queuedBytes > 0) this.memory.queuedInputs.release(dispatch.run.compiled.tenant, dispatch.queuedBytes);
+    dispatch.queuedBytes = 0;
+  }
+
+  #release(id: number, dispatch: Dispatch, end: DispatchEnd): void {
+    this.#dispatches.delete(id);
     this.#idleSince = performance.now();
-    held.settle(attempt);
-    this.#killIfSpent();
-  }
-
-  #killIfSpent(): void {
-    if (this.#cause === "wedged" && this.load === 0) this.kill("wedged");
-  }
-
-  #checkPulse(): void {
-    this.#silentTicks = this.load > 0 || !this.#up ? this.#silentTicks + 1 : 0;
-    if (this.#silentTicks > (this.#up ? SILENT_TICKS : STARTING_TICKS)) this.kill("unresponsive");
+    dispatch.settle(end);
+    if (this.#retired && this.load === 0) this.#child.kill("SIGKILL");
   }
 
   #closed(code: number | null, signal: NodeJS.Signals | null): void {
+    const cause = this.#cause ?? this.#unaskedCause(code, signal);
     this.#up = false;
     this.#setReady(false);
-    const unasked =
-      signal === "SIGKILL" ? "killed" : FATAL_OUT_OF_MEMORY.test(this.#stderr) ? "out_of_memory" : "crashed";
-    const cause = this.#cause ?? unasked;
-    const detail = `${signal ?? `exit status ${code}`} ${this.#stderr.trim()}`.trim();
+    this.memory.close();
+    const status = cause === "unconfined" ? "" : (signal ?? `exit status ${code}`);
+    const detail = `${status} ${this.#stderr.trim()}`.trim();
     this.#listener.exited(this, cause === "dismissed" ? undefined : { cause, detail });
-    for (const { settle, started, busy } of this.#held.values()) {
+    for (const { settle, started, busy } of this.#dispatches.values()) {
       settle({ type: "lost", cause: cause === "dismissed" ? "killed" : cause, started, busy });
     }
-    this.#held.clear();
+    this.#dispatches.clear();
+  }
+
+  #unaskedCause(code: number | null, signal: NodeJS.Signals | null): RunnerEnd["cause"] {
+    if (code === CANNOT_CONFINE && !this.#up) return "unconfined";
+    if (signal === "SIGKILL") return "killed";
+    return FATAL_OUT_OF_MEMORY.test(this.#stderr) ? "out_of_memory" : "crashed";
   }
 }

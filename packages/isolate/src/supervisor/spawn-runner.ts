@@ -1,6 +1,7 @@
 // This loads no library, so that a command can start a runner before it loads anything else.
-import { type ChildProcess, fork } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { distFile } from "@fnq/assets";
+import { SLOW_CALL_THREADS, UNCONFINED } from "../launch.ts";
 
 const NODE_FLAGS = [
   // isolated-vm needs this.
@@ -14,18 +15,26 @@ const NODE_FLAGS = [
   "--max-semi-space-size=8",
 ];
 /** Nothing of the worker's environment. */
-const ENVIRONMENT = { TZ: "UTC", UV_THREADPOOL_SIZE: "16" };
+const ENVIRONMENT = {
+  TZ: "UTC",
+  UV_THREADPOOL_SIZE: String(SLOW_CALL_THREADS),
+  // Left to itself, glibc comes to keep freed blocks of up to 32 MB, and ending a run would not shrink the process.
+  MALLOC_MMAP_THRESHOLD_: String(4 * 2 ** 20),
+  MALLOC_TRIM_THRESHOLD_: String(8 * 2 ** 20),
+};
+
+/** Confinement is built on seccomp, which only Linux has. */
+export const CAN_CONFINE = process.platform === "linux";
 
 /**
  * Starts a runner process, which then waits to be sent its config. It is not detached: Linux may share
  * the CPU equally between process sessions, and its lower priority would then count for nothing.
  */
-export function spawnRunner(): ChildProcess {
-  return fork(distFile("runner/main.cjs"), [], {
-    execArgv: NODE_FLAGS,
+export function spawnRunner(confined = CAN_CONFINE, nodeFlags: string[] = []): ChildProcess {
+  const script = [distFile("runner/main.cjs"), ...(confined ? [] : [UNCONFINED])];
+  return spawn(process.execPath, [...NODE_FLAGS, ...nodeFlags, ...script], {
     env: ENVIRONMENT,
     cwd: "/",
-    serialization: "advanced",
-    stdio: ["ignore", "ignore", "pipe", "ipc"],
+    stdio: ["ignore", "ignore", "pipe", "pipe"],
   });
 }

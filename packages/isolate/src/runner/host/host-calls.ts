@@ -1,26 +1,44 @@
 import type { Reply } from "@fnq/guest/channel";
-import { MiB } from "@fnq/protocol";
 import ivm from "isolated-vm";
-import { errorReply } from "../../messages.ts";
+import { errorReply } from "../../channel/messages.ts";
+import { type CpuAccount, type CpuMeter, spanOf } from "../cpu-meter.ts";
+import type { SlowCallThreads } from "../slow-call-threads.ts";
 import { Handles } from "./handles.ts";
 import { type HostFunction, quickFunctions, slowFunctions, withinMemory } from "./node-modules.ts";
 import { parseForm, plainCalls } from "./plain-calls.ts";
 
 const ENDED = errorReply(new Error("The run has ended."));
 
-/** Serves one run's calls to the runner. */
+/** What the runs of one runner share when they call it. */
+export interface HostServices {
+  readonly cpu: CpuMeter;
+  readonly slowCalls: SlowCallThreads;
+  /** A call of the tenant's has just returned from the main thread. */
+  servedCall(tenant: string, startedAt: number, endedAt: number): void;
+}
+
+interface CallingRun extends CpuAccount {
+  readonly tenant: string;
+  readonly limitBytes: number;
+}
+
+/** Serves one run's calls to the runner, and charges it for their CPU time. */
 export class HostCalls {
+  readonly #run: CallingRun;
+  readonly #services: HostServices;
   readonly #memoryBytes: number;
   readonly #startedAt: number;
   readonly #handles = new Handles();
-  /** Slow calls go one at a time, so that one run cannot hold all of the runner's spare threads. */
+  /** A run's slow calls go one at a time, in order. */
   #lastSlowCall: Promise<unknown> = Promise.resolve();
-  #slowCalls = 0;
+  #isOnThread = false;
   #blocker: ivm.Reference | undefined;
   #closed = false;
 
-  constructor(memoryMb: number, startedAt: number) {
-    this.#memoryBytes = memoryMb * MiB;
+  constructor(run: CallingRun, services: HostServices, startedAt: number) {
+    this.#run = run;
+    this.#services = services;
+    this.#memoryBytes = run.limitBytes;
     this.#startedAt = startedAt;
   }
 
@@ -28,7 +46,7 @@ export class HostCalls {
   call(operation: string, args: unknown[]): Reply {
     if (this.#closed) return ENDED;
     try {
-      return { ok: true, value: this.#quick(operation, args) };
+      return { ok: true, value: this.#onMainThread(() => this.#quick(operation, args)) };
     } catch (error) {
       return errorReply(error);
     }
@@ -38,14 +56,11 @@ export class HostCalls {
   request(operation: string, args: unknown[]): Promise<Reply> | undefined {
     const slow = operation === "web.parseForm" ? parseForm : slowFunctions.get(operation);
     if (!slow) return undefined;
-    this.#slowCalls++;
+    const serve = async (): Promise<Reply> =>
+      this.#closed ? ENDED : { ok: true, value: this.#handles.toGuest(await this.#slow(operation, slow, args)) };
     const reply = this.#lastSlowCall
-      .then(async (): Promise<Reply> => {
-        if (this.#closed) return ENDED;
-        return { ok: true, value: this.#handles.toGuest(await this.#invoke(operation, slow, args)) };
-      })
-      .catch(errorReply)
-      .finally(() => this.#slowCalls--);
+      .then(() => (this.#closed ? ENDED : this.#services.slowCalls.use(this.#run.tenant, serve)))
+      .catch(errorReply);
     this.#lastSlowCall = reply;
     return reply;
   }
@@ -54,7 +69,31 @@ export class HostCalls {
   close(): Promise<unknown> | undefined {
     this.#closed = true;
     this.#blocker?.release();
-    return this.#slowCalls > 0 ? this.#lastSlowCall : undefined;
+    return this.#isOnThread ? this.#lastSlowCall : undefined;
+  }
+
+  #onMainThread<Result>(work: () => Result): Result {
+    const startedAt = performance.now();
+    try {
+      return work();
+    } finally {
+      const endedAt = performance.now();
+      this.#services.cpu.served(this.#run, endedAt - startedAt);
+      this.#services.servedCall(this.#run.tenant, startedAt, endedAt);
+    }
+  }
+
+  async #slow(operation: string, host: HostFunction, args: unknown[]): Promise<unknown> {
+    const { cpu } = this.#services;
+    const going = this.#onMainThread(() => this.#invoke(operation, host, args));
+    const span = cpu.begin(spanOf(this.#run));
+    this.#isOnThread = true;
+    try {
+      return await going;
+    } finally {
+      this.#isOnThread = false;
+      cpu.end(span);
+    }
   }
 
   #quick(operation: string, args: unknown[]): unknown {

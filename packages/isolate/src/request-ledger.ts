@@ -1,5 +1,3 @@
-import { MiB } from "@fnq/protocol";
-
 /** What the host spends on a request, whatever its size. */
 const BYTES_PER_REQUEST = 8192;
 
@@ -17,8 +15,8 @@ export class RequestLedger {
   #sizes: Map<number, number> | undefined;
   #bytes = 0;
 
-  constructor(limitMb: number) {
-    this.#limitBytes = limitMb * MiB;
+  constructor(limitBytes: number) {
+    this.#limitBytes = limitBytes;
   }
 
   get pending(): boolean {
