@@ -1,5 +1,5 @@
 // The rules for JavaScript's results, logs and errors. Each case runs in every place where a function can run.
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { type Case, containing, expectRun, failsWith, gives, LOCAL, useHarness, useServer } from "./harness.ts";
 
 const server = await useServer({
@@ -7,7 +7,7 @@ const server = await useServer({
   "/never": () => {},
   "/reset": (response) => response.destroy(),
 });
-const { run } = useHarness({ ...LOCAL, EGRESS_ALLOWLIST: server.host, MAX_STDOUT_CHARS: "20000" });
+const { executor, run } = useHarness({ ...LOCAL, EGRESS_ALLOWLIST: server.host, MAX_STDOUT_CHARS: "20000" });
 
 type Row = [code: string, expected: Case[2]];
 
@@ -151,6 +151,29 @@ describe.each(Object.entries(PLACES))("in %s", (place, request) => {
   });
 });
 
+test("the rules are applied in a reused context itself", async () => {
+  const execute = vi.spyOn(executor, "execute");
+  const code = "console.log(new Error('a', { cause: 1 })); return [new Error('b'), /c/, new (class { m() {} })()]";
+  await vi.waitFor(
+    async () => {
+      const finished = await run({ code, tenant: "frequent" });
+      expectRun(finished, gives([{ name: "Error", message: "b" }, "/c/", {}], { stdout: 'Error: a {"cause":1}\n' }));
+      expect((await execute.mock.results.at(-1).value).reused).toBe(true);
+    },
+    { timeout: 20_000, interval: 1 },
+  );
+});
+
+test.each(process.platform === "linux" ? ["", "require('os');"] : [""])(
+  "a long id keeps its digits: %s",
+  async (first) => {
+    const id = "1234567890123456789";
+    const code = `${first} return ["/<o.id>", \`/\${<o.id>}\`, "/" + <o.id>, "<o>"]`;
+    const finished = await run({ code, blocks: { o: { id: JSON.rawJSON(id) } } });
+    expectRun(finished, gives([`/${id}`, `/${id}`, `/${id}`, `{"id":${id}}`]));
+  },
+);
+
 describe.runIf(process.platform === "linux")("only the sandbox", () => {
   const sandboxed = (code) => run(PLACES["a sandbox"](code));
 
@@ -167,6 +190,10 @@ describe.runIf(process.platform === "linux")("only the sandbox", () => {
     ["require('fs').promises.writeFile('a', 'b')", true],
     [`require('http').get('${server.url}/never'); await new Promise((wake) => setTimeout(wake, 100))`, true],
     [`(async () => { for (let n = 0; n < 20; n++) await 0; require('http').get('${server.url}/never') })()`, true],
+    ["require('child_process').exec('sleep 9')", true],
+    ["await new Promise((done) => require('child_process').spawn('true').on('exit', done))", false],
+    ["await new Promise((done) => require('child_process').spawn('absent').on('error', done))", false],
+    ["await new Promise((done) => require('fs').createReadStream('/etc/passwd').resume().on('end', done))", false],
     ["setTimeout(() => {}, 50); return 1", false],
     ["clearTimeout(setTimeout(() => {}, 50)); AbortSignal.timeout(5000); console.log(1)", false],
     ["await new Promise((wake) => setTimeout(wake, 1))", false],

@@ -54,8 +54,8 @@ export function bind(bindings: Binding[], inputs: Inputs, layers: string[]): unk
     if ("value" in binding) {
       const value = follow(inputs, binding.value);
       // The code is about to turn this one into text, so it can have the digits in place of the rounded number.
-      const isId = "inString" in binding && typeof value === "number" && Number.isInteger(value);
-      refs[slot] = isId ? textAt(binding.value) : value;
+      const wantsDigits = binding.inString && Number.isInteger(value);
+      refs[slot] = wantsDigits ? textAt(binding.value) : value;
     } else if ("text" in binding) {
       refs[slot] = binding.text.map((part) => (typeof part === "string" ? part : textAt(part))).join("");
     } else {

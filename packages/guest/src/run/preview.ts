@@ -2,8 +2,17 @@
 // the value is first copied into plain data. The copy stops when its room is used up, which makes a huge array as cheap
 // as the part that is shown, and it has a short note wherever something is left out.
 import { hiddenContent } from "./hidden-content.ts";
-import { errorFieldNames, type Fields, isBoxed, isError, isObject, isPlain } from "./json.ts";
-import { jsonForm, pairsAsFields, tagOf } from "./json.ts";
+import {
+  errorFieldNames,
+  type Fields,
+  isBoxed,
+  isError,
+  isObject,
+  isPlain,
+  jsonForm,
+  pairsAsFields,
+  tagOf,
+} from "./json.ts";
 import { arrayFrom, create, inspectSymbol, isArray, isView, keys, Map, Set, String, stringify } from "./primordials.ts";
 
 /** As in Node. A file's bytes would otherwise fill the whole of `stdout`. */
@@ -51,14 +60,20 @@ export function shownMembers(tag: string): string[] | undefined {
 export const errorHeading = ({ name, message }: Error): string => (message ? `${name}: ${message}` : String(name));
 
 export class Preview {
-  /** Characters left. Less is deducted than the JSON will take, so nothing that would have fitted is left out. */
-  #room: number;
+  /** Characters left. */
+  room: number;
+  readonly #entryChars: number;
   readonly #maxStringChars: number;
   readonly #above = new Set<object>();
 
-  /** A longer string is replaced whole and never cut, as half of a secret could no longer be masked. */
-  constructor(room: number, maxStringChars = Infinity) {
-    this.#room = room;
+  /**
+   * Each item or field counts as `entryChars` beside its strings. By default that is the least that JSON can take, so
+   * nothing that would have fitted is left out. A string above `maxStringChars` is replaced whole and never cut, as
+   * half of a secret could no longer be masked.
+   */
+  constructor(room: number, { entryChars = 2, maxStringChars = Infinity } = {}) {
+    this.#entryChars = entryChars;
+    this.room = room;
     this.#maxStringChars = maxStringChars;
   }
 
@@ -78,7 +93,7 @@ export class Preview {
 
   #text(text: string): string {
     const kept = text.length > this.#maxStringChars ? `[a string of ${text.length} characters]` : text;
-    this.#room -= kept.length;
+    this.room -= kept.length;
     return kept;
   }
 
@@ -89,8 +104,8 @@ export class Preview {
   #items(items: ArrayLike<unknown>, depth: number, most = Infinity): unknown[] {
     const copy: unknown[] = [];
     for (let index = 0; index < items.length; index++) {
-      if (this.#room < 0 || index === most) return [...copy, `… ${items.length - index} more`];
-      this.#room -= 2;
+      if (this.room < 0 || index === most) return [...copy, `… ${items.length - index} more`];
+      this.room -= this.#entryChars;
       copy[index] = this.copy(items[index], depth - 1, String(index)) ?? null;
     }
     return copy;
@@ -99,10 +114,10 @@ export class Preview {
   #fields(value: object, names: string[], depth: number): Fields {
     const copy = create(null) as Fields;
     for (const [index, name] of names.entries()) {
-      if (this.#room < 0) return Object.assign(copy, { "…": `${names.length - index} more` });
+      if (this.room < 0) return Object.assign(copy, { "…": `${names.length - index} more` });
       const entry = this.copy((value as Fields)[name], depth - 1, name);
       if (entry === undefined) continue;
-      this.#room -= 4;
+      this.room -= this.#entryChars;
       copy[this.#text(name)] = entry;
     }
     return copy;

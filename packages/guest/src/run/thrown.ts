@@ -3,7 +3,7 @@ import type { GuestFailure } from "@fnq/engine";
 import { show } from "./format.ts";
 import { errorFieldNames, type Fields, isError, isObject } from "./json.ts";
 import { ERROR_FIELD_DEPTH, Preview } from "./preview.ts";
-import { create, Set, stringify } from "./primordials.ts";
+import { create, Set } from "./primordials.ts";
 
 type Cause = NonNullable<GuestFailure["cause"]>;
 
@@ -20,6 +20,8 @@ const MAX_FIELD_CHARS = 8000;
 /** The room of all fields, with those of the causes. Once it is used up, only short values are kept. */
 const MAX_DATA_CHARS = 32_000;
 const SHORT_CHARS = 100;
+/** What an item or a field counts as. It keeps their number below the 2,000 at which the worker stops copying. */
+const ENTRY_CHARS = 25;
 
 /** Libraries also throw plain objects with a message. */
 const isErrorLike = (value: unknown): value is Error =>
@@ -62,8 +64,9 @@ class Describer {
   #field(error: object, name: string): unknown {
     const room = this.#dataRoom > 0 ? MAX_FIELD_CHARS : SHORT_CHARS;
     try {
-      const copy = new Preview(room, room).copy((error as Fields)[name], ERROR_FIELD_DEPTH, name);
-      this.#dataRoom -= stringify(copy)?.length ?? 0;
+      const preview = new Preview(room, { entryChars: ENTRY_CHARS, maxStringChars: room });
+      const copy = preview.copy((error as Fields)[name], ERROR_FIELD_DEPTH, name);
+      this.#dataRoom -= room - preview.room;
       return copy;
     } catch {
       return "[Unprintable]";

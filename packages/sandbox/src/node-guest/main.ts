@@ -33,10 +33,10 @@ function finish(error = "", result = ""): void {
   clearInterval(keepAlive);
   const gaveNothing = !error && !result;
   // A short timer is over by the next turn, and a library such as axios starts its request only during that turn.
-  const wasPending = gaveNothing && work.isPending();
+  const wasPending = gaveNothing && work.hasTimerOrRequest();
   work.dropCallbacks();
   setImmediate(() => {
-    const warning = wasPending || (gaveNothing && work.isPending()) ? ` ${WORK_DROPPED}` : "";
+    const warning = wasPending || (gaveNothing && work.hasAny()) ? ` ${WORK_DROPPED}` : "";
     const verdict = Buffer.from(`${work.isFetching ? "lingering" : "done"}${warning}\n${error}\n${result}\n`);
     for (let sent = 0; sent < verdict.length;) sent += writeSync(CHANNEL, verdict, sent);
     void work.fetched().then(() => exit(0));

@@ -1,10 +1,11 @@
+import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import type { ClientRequest } from "node:http";
 
 type Callback = (...args: unknown[]) => unknown;
 
-/** Those of Node's active resources that will call back. An open socket is not one, as it may be idle. */
-const CALLS_BACK = /^(?:Timeout|FSReq|GetAddrInfo|ConnectWrap|ProcessWrap)/;
+/** Node's names for operations that code waits for. Not an open socket, which may be idle, or a stream that closes. */
+const OPERATIONS = /^(?:FSReqPromise|GetAddrInfo|ConnectWrap)/;
 
 /**
  * What a function has started and not waited for. As in an isolate, a `fetch` is still sent after the function has
@@ -14,15 +15,23 @@ export class PendingWork {
   readonly #fetches = new Set<Promise<unknown>>();
   /** Those of `node:http` that have no response yet. */
   readonly #requests = new Set<ClientRequest>();
+  readonly #children = new Set<ChildProcess>();
   #dropped = false;
 
   get isFetching(): boolean {
     return this.#fetches.size > 0;
   }
 
-  isPending(): boolean {
+  hasTimerOrRequest(): boolean {
     if (this.isFetching || [...this.#requests].some(({ destroyed }) => !destroyed)) return true;
-    return process.getActiveResourcesInfo().some((resource) => CALLS_BACK.test(resource));
+    return process.getActiveResourcesInfo().includes("Timeout");
+  }
+
+  /** Only to be asked in a turn of its own, as Node still lists the operation whose callback is running. */
+  hasAny(): boolean {
+    const isRunning = (child: ChildProcess): boolean => child.exitCode === null && child.signalCode === null;
+    if (this.hasTimerOrRequest() || [...this.#children].some(isRunning)) return true;
+    return process.getActiveResourcesInfo().some((resource) => OPERATIONS.test(resource));
   }
 
   /** Wraps the globals through which a function starts a request, or asks to be called later. */
@@ -40,6 +49,7 @@ export class PendingWork {
     const requestOf = (message: unknown): ClientRequest => (message as { request: ClientRequest }).request;
     subscribe("http.client.request.start", (message) => this.#track(requestOf(message)));
     subscribe("http.client.response.finish", (message) => this.#requests.delete(requestOf(message)));
+    subscribe("child_process", (message) => this.#children.add((message as { process: ChildProcess }).process));
     for (const name of ["setTimeout", "setInterval"] as const) {
       const apply = (schedule: Callback, _: unknown, [callback, ...rest]: unknown[]): unknown =>
         schedule(typeof callback === "function" ? this.#unlessDropped(callback as Callback) : callback, ...rest);

@@ -18,6 +18,7 @@ _MOST_FIELD_CHARS = 8000
 _MOST_FIELD_DEPTH = 6
 _MOST_DATA_CHARS = 32_000
 _SHORT_CHARS = 100
+_ENTRY_CHARS = 25
 _MOST_FRAMES = 20
 
 
@@ -69,7 +70,7 @@ class _Preview:
         self._room = self._longest = room
 
     def copy(self, value: object, depth: int = _MOST_FIELD_DEPTH) -> object:
-        self._room -= 2
+        self._room -= _ENTRY_CHARS
         if isinstance(value, str):
             # Never cut, as half of a secret could no longer be masked.
             text = value if len(value) <= self._longest else f"[a string of {len(value)} characters]"
@@ -93,6 +94,9 @@ class _Preview:
         except NotSerializable:
             return f"[{type(value).__name__}]"
 
+    def spent(self) -> int:
+        return self._longest - self._room
+
     def _while_room(self, items: Iterable[object]) -> Iterable[object]:
         return itertools.takewhile(lambda _: self._room >= 0, items)
 
@@ -104,12 +108,13 @@ def _details(error: BaseException) -> dict[str, object]:
     while True:
         data: dict[str, object] = {}
         for name, value in itertools.islice(error_fields(error).items(), _MOST_FIELDS):
+            preview = _Preview(_MOST_FIELD_CHARS if room > 0 else _SHORT_CHARS)
             try:
-                copy = _Preview(_MOST_FIELD_CHARS if room > 0 else _SHORT_CHARS).copy(value)
+                copy = preview.copy(value)
             except Exception:
                 copy = "[Unprintable]"
             data[name[:_MOST_NAME_CHARS]] = copy
-            room -= len(dumps(copy))
+            room -= preview.spent()
         if data:
             described["data"] = data
         cause = error_cause(error)

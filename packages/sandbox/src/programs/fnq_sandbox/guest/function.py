@@ -79,7 +79,6 @@ def _main(limits: "Limits", packages: str | None) -> None:
         _add_packages(packages)
     sys.path.insert(0, os.getcwd())
     payload = json.loads(header)
-    payload.setdefault("sim", payload.get("executor"))
     spawning.use(payload["source"], _run_in_spawned_process, payload, layers)
     dropped = DroppedWork()
     dropped.watch_warnings()
@@ -92,6 +91,7 @@ def _main(limits: "Limits", packages: str | None) -> None:
     # A child that the function made with `os.fork` gets here too, and must not give the verdict.
     if _getpid() != pid:
         os._exit(1 if "error" in verdict else 0)
+    spawning.end_resource_tracker()
     channel.finish(**verdict)
 
 

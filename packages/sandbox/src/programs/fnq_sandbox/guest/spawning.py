@@ -9,9 +9,11 @@ Any other function cannot be run again without repeating its work or missing a d
 """
 
 import ast
+import contextlib
 import io
 import multiprocessing
 import os
+import signal
 import site
 import sys
 from collections.abc import Callable
@@ -116,3 +118,11 @@ def use(source: str, run_again: Callable[..., None], *arguments: object) -> None
 
     for kind in (context.SpawnProcess, context.ForkServerProcess):
         setattr(kind, "_Popen", staticmethod(partial(start, kind._Popen)))  # noqa: B010 (it is typed as a method)
+
+
+def end_resource_tracker() -> None:
+    """When the guest exits, that process would print a warning about "leaked" semaphores, which end with the cell."""
+    module = sys.modules.get("multiprocessing.resource_tracker")
+    if module and module._resource_tracker._pid:
+        with contextlib.suppress(OSError):
+            os.kill(module._resource_tracker._pid, signal.SIGKILL)
