@@ -29,6 +29,11 @@ const TARBALLS: Record<string, { manifest: object; code: string; more?: Record<s
       "units.json": '{ "km": 1000 }',
     },
   },
+  "needs-script": {
+    manifest: { scripts: { postinstall: "node generate.js" } },
+    code: "module.exports = require('./generated.js');",
+    more: { "lazy.js": "exports.run = () => require('fs').readFileSync(__dirname + '/bin/tool');" },
+  },
   "only-require": { manifest: { exports: { require: "./index.js" } }, code: "exports.name = 'required';" },
 };
 

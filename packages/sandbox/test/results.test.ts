@@ -168,9 +168,9 @@ test.each(process.platform === "linux" ? ["", "require('os');"] : [""])(
   "a long id keeps its digits: %s",
   async (first) => {
     const id = "1234567890123456789";
-    const code = `${first} return ["/<o.id>", \`/\${<o.id>}\`, "/" + <o.id>, "<o>"]`;
-    const finished = await run({ code, blocks: { o: { id: JSON.rawJSON(id) } } });
-    expectRun(finished, gives([`/${id}`, `/${id}`, `/${id}`, `{"id":${id}}`]));
+    const code = `${first} return ["/<o.id>", \`/\${<o.id>}\`, "/" + <o.id>, "<o.all>"]`;
+    const finished = await run({ code, blocks: { o: { id: JSON.rawJSON(id), all: [{ id: JSON.rawJSON(id) }] } } });
+    expectRun(finished, gives([`/${id}`, `/${id}`, `/${id}`, `[{"id":${id}}]`]));
   },
 );
 

@@ -6,6 +6,7 @@
 // `import` cannot find is looked up as `require` would, and a CommonJS module offers all that it exports.
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
+import { installScriptAdvice } from "./install-scripts.ts";
 
 type Namespace = Record<string, unknown>;
 
@@ -27,7 +28,8 @@ function withAdvice(error: unknown): unknown {
   const code = codeOf(error);
   const missing = code.endsWith("MODULE_NOT_FOUND") ? NOT_FOUND.exec((error as Error).message)?.[1] : undefined;
   if (missing === undefined) return error;
-  const advice = isPath(missing) ? "" : " Add the package that provides it to `packages`.";
+  const advice =
+    installScriptAdvice(error as Error) || (isPath(missing) ? "" : " Add the package that provides it to `packages`.");
   const name = missing.replace(/^.*\/node_modules\//, "");
   return Object.assign(new Error(`Cannot find module '${name}'.${advice}`), { code });
 }
