@@ -114,10 +114,10 @@ test("types, enums and parameter properties keep code in the reused context", ()
   expect(compiled(code).program?.reusableSource).toBeDefined();
 });
 
-/** TypeScript may read `a<b>` before a bracket, a slash or a line break as type arguments. */
+/** TypeScript may read `a<b>` before a bracket, a slash or a line break as type arguments, and `<T>(a)` as an assertion. */
 function mayHaveTypeArguments(code: string): boolean {
   const operators = code.replaceAll(/<(?:cart[.\w]*|T)>/g, "(0)").replaceAll(/<\/?b>|<a\.n> ?\{|=>/g, "");
-  return /<[^;]*>(?:\s*[(`/<]| *\n)/.test(operators);
+  return /<[^;]*>(?:\s*[(`/<]| *\n)/.test(operators) || /<T>\s*\(/.test(code);
 }
 
 test.each([
