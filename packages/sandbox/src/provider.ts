@@ -15,6 +15,8 @@ export interface Sandbox {
 
 export interface Opening {
   tenant: string;
+  /** The most that any of its runs may take. */
+  memoryMb: number;
   /** Aborts when the session is no longer wanted. */
   signal: AbortSignal;
   /** Closes an idle session, if there is one. */

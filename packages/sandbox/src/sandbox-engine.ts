@@ -111,8 +111,19 @@ export class SandboxEngine {
     if (stop.reason) return "not started";
     if (isLate()) return { declined: "ttl" };
     const packages = { language, specs: [...new Set(compiled.packages)].sort() };
+    // Node's heap is sized before its run is known, so JavaScript has a session for each limit.
+    const { SANDBOX_MEMORY_MB: mostMb } = this.#settings;
+    const memoryMb = language === "javascript" ? Math.min(limits?.memoryMb ?? mostMb, mostMb) : mostMb;
     const waiting = (): void => host.waiting?.(true);
-    const reservation = await this.#pool.reserve({ tenant, packages, timeoutMs, startBy, stop, delayed: waiting });
+    const reservation = await this.#pool.reserve({
+      tenant,
+      packages,
+      memoryMb,
+      timeoutMs,
+      startBy,
+      stop,
+      delayed: waiting,
+    });
     if (!reservation) return "not started";
     if (isDeclined(reservation)) return reservation;
 

@@ -9,6 +9,8 @@ import { isDeclined, WaitingRuns, waitToStart } from "./waiting-runs.ts";
 export interface Need {
   tenant: string;
   packages: PackageSet;
+  /** The limit of the session that it needs. */
+  memoryMb: number;
   timeoutMs: number;
   /** Absent for a run that cannot be declined. */
   startBy?: number;
@@ -101,7 +103,7 @@ export class SessionPool {
   }
 
   async #findRoom(need: Need): Promise<Room | Declined | undefined> {
-    const key = JSON.stringify([need.tenant, need.packages]);
+    const key = JSON.stringify([need.tenant, need.packages, need.memoryMb]);
     const room = this.#take(key, need);
     if (!isDeclined(room)) return room;
     need.delayed();
@@ -157,11 +159,12 @@ export class SessionPool {
     return this.#sessions.values().reduce((sum, pooled) => sum + (pooled.tenant === tenant ? pooled.runs.size : 0), 0);
   }
 
-  #open(key: string, { tenant, packages }: Need): PooledSession {
+  #open(key: string, { tenant, packages, memoryMb }: Need): PooledSession {
     const opening = new AbortController();
     const memory = this.#ledger.charge(tenant, SESSION_BYTES);
     const opened = this.#provider.open(packages, {
       tenant,
+      memoryMb,
       signal: opening.signal,
       makeRoom: () => void this.#discardIdle(),
       measured: memory.set,

@@ -132,6 +132,13 @@ return [pids, os.path.exists('/tmp/mine'), os.getuid() != 0, *(int(status[key], 
     });
   });
 
+  test("JavaScript's garbage is collected before it counts against a plan's memory", async () => {
+    const code = `require("os"); const kept = [];
+      for (let n = 0; n < 300; n++) kept[n % 20] = Array.from({ length: 20000 }, (_, at) => ({ at }));
+      return kept.length`;
+    expect(await result({ code, limits: { memoryMb: 128 } })).toBe(20);
+  });
+
   test("waiting takes no CPU time, and what forks share is counted once", async () => {
     const code = "import os, time\nheld = b'x' * (50 << 20)\nfor _ in range(2): os.fork()\ntime.sleep(1)";
     const { status, timings } = await run(python(code, { limits: { cpuMs: 900, memoryMb: 100 } }));

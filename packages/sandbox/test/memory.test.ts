@@ -38,6 +38,22 @@ describe.runIf(process.platform === "linux")("the memory of local sandboxes", ()
     expect([(await small.cancel()).status, (await other.cancel()).status]).toEqual(["cancelled", "cancelled"]);
   });
 
+  test("a run is paused while the worker is too busy to see it grow, and then goes on", async () => {
+    const harness = testHarness(LOCAL);
+    const code = `import time
+print('growing')
+time.sleep(0.3)
+held = []
+for _ in range(300):
+    held.append(b'x' * (1 << 20))
+    time.sleep(0.002)
+return time.time() * 1000`;
+    const growing = await begin(harness, python(code));
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2000);
+    const freeAt = Date.now();
+    expect((await growing.finished).result).toBeGreaterThan(freeAt);
+  });
+
   test("a tenant that leaves no room for another's first run gives way", async () => {
     const harness = testHarness(SMALL_WORKER);
     const heavy = await begin(harness, holding(560, "heavy"));

@@ -139,7 +139,8 @@ export class E2bProvider implements Provider {
       }
       await installer.stop();
     }
-    return (await startE2bServer(machine, functionConfig(packages, base, settings), starting)).session;
+    return (await startE2bServer(machine, functionConfig(packages, opening.memoryMb, base, settings), starting))
+      .session;
   }
 
   /** A run that is sent to a dead sandbox cannot be told from one that died in it, and may not be repeated. */

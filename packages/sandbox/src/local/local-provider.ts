@@ -45,7 +45,8 @@ export class LocalProvider implements Provider {
     const set = packages.specs.length > 0 ? await this.#installed(tools, packages, opening) : undefined;
     try {
       const mounts = set ? [{ from: set.folder, to: packagesFolder(ROOT, packages) }] : [];
-      const configure = (base: ProviderConfig): ServerConfig => functionConfig(packages, base, this.#settings);
+      const configure = (base: ProviderConfig): ServerConfig =>
+        functionConfig(packages, opening.memoryMb, base, this.#settings);
       const sandbox = await this.#start(tools, configure, mounts, opening);
       return { ...sandbox, close: () => sandbox.close().then(() => set?.release()) };
     } catch (error) {

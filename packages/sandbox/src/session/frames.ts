@@ -12,6 +12,8 @@
 //                     done ID            lingering ID      the verdict is whole; `ended` follows the second
 //                     ended ID CAUSE [DETAIL]
 //
+// The router sends `ping 0` to learn when the worker has acted on all before it, and gets `pong 0`.
+//
 // About a connection, whose number is C:
 //   from the router   open C ID [HOST PORT]      with no host, it is for the HTTP proxy
 //                     data C BASE64

@@ -54,6 +54,7 @@ export function preloadedModules({ language, specs }: PackageSet, listed: string
 
 export function functionConfig(
   packages: PackageSet,
+  memoryMb: number,
   { root, ...base }: ProviderConfig,
   settings: SandboxSettings,
 ): ServerConfig {
@@ -62,7 +63,7 @@ export function functionConfig(
     guest: packages.language,
     spares: 2,
     limits: {
-      memoryMb: settings.SANDBOX_MEMORY_MB,
+      memoryMb,
       diskMb: settings.SANDBOX_DISK_MB,
       processes: settings.SANDBOX_PROCESSES,
       stdoutChars: settings.MAX_STDOUT_CHARS,

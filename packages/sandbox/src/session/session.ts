@@ -167,6 +167,7 @@ export class Session {
   #receive(frame: Frame): void {
     const { verb, id, body } = frame;
     if (verb === "ready") this.#ready.resolve();
+    else if (verb === "ping") this.#send("pong 0\n");
     else if (verb === "open") this.#connect(frame);
     else if (CONNECTION_VERBS.has(verb)) this.#connections.receive(frame);
     else if (verb === "memory" && id === 0) this.#measured(bytesIn(body));

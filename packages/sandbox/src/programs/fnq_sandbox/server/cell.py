@@ -60,7 +60,10 @@ def _limit(kind: int, most: int) -> None:
 def confine(config: "ServerConfig", control: socket.socket, cell_id: int, kept: list[str], name_server: str) -> None:
     """Hands the router its ends of the cell. Afterwards only stdio and `CHANNEL` are open."""
     limits = config["limits"]
-    os.setsid()
+    # Runs yield to the router and the worker, which must get the CPU in time to end them. A process group keeps the
+    # run's signals to itself. A session would too, but some kernels give each an equal share of the CPU.
+    os.setpgid(0, 0)
+    os.nice(5)
     linux.unshare(linux.NEW_MOUNTS | linux.NEW_NETWORK)
     _mount_scratch(limits["diskMb"], kept)
     for_relay = network.set_up(name_server)

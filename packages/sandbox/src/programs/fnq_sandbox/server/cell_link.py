@@ -50,8 +50,8 @@ class CellLink:
         self.state = "warming"
         self.printed = ""
         self.relay: Relay | None = None
-        # With its scratch folders, as of the last check.
-        self.memory_bytes = 0
+        # With its scratch folders, as of the last check, and how much that was more than at the one before.
+        self.memory_bytes = self.growth = 0
         self._owner = owner
         self._limits = owner.config["limits"]
         self._channel = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, channel)
@@ -133,7 +133,8 @@ class CellLink:
     def _measure_memory(self, now: float) -> int:
         """Tells the worker what the cell takes. Returns the part that counts toward the run's limit."""
         in_processes = self.usage.memory(now, self._memory_limit)
-        self.memory_bytes = in_processes + self.usage.scratch_bytes()
+        self.growth = in_processes + self.usage.scratch_bytes() - self.memory_bytes
+        self.memory_bytes += self.growth
         megabytes = (self.memory_bytes >> 20) + 1
         if megabytes != self._reported_mb:
             self._reported_mb = megabytes

@@ -25,8 +25,11 @@ _REAP_SECONDS = 0.05
 def _load_guest(config: "ServerConfig") -> Callable[[], None]:
     if config["guest"] == "javascript":
         script = os.path.join(sys.path[0], "guest.mjs")
-        heap = f"--max-old-space-size={config['limits']['memoryMb'] * 2}"
-        return lambda: os.execvp("node", ["node", heap, script])
+        # V8 lets garbage pile up in proportion to these, and it must collect before the router ends the run. The old
+        # space still has room beyond the limit, so that it is the router, and not an abort, that ends a run.
+        memory_mb = min(config["limits"]["memoryMb"], config["sessionMb"] or sys.maxsize)
+        heap = [f"--max-old-space-size={memory_mb * 2}", f"--max-semi-space-size={min(memory_mb // 32 + 1, 32)}"]
+        return lambda: os.execvp("node", ["node", *heap, script])
     if config["guest"] == "installer":
         from ..guest import installer
 

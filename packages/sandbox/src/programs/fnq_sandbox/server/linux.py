@@ -20,6 +20,7 @@ _CLONE_VM = 0x100
 _SIGCHLD = 17
 _PR_SET_DUMPABLE = 4
 _PR_SET_NO_NEW_PRIVS = 38
+_SYS_PIDFD_SEND_SIGNAL = 424
 _SYS_MOUNT_SETATTR = 442
 _AT_RECURSIVE = 0x8000
 _SECCOMP_SET_MODE_FILTER = 1
@@ -51,6 +52,7 @@ _capset = _function("capset", _pointer, _text)
 _clone = _function("clone", _pointer, _pointer, _long, _pointer)
 _mount_setattr = _function("syscall", _long, _long, _text, _long, _text, _long)
 _seccomp = _function("syscall", _long, _long, _long, _text)
+_pidfd_send_signal = _function("syscall", _long, _long, _long, _pointer, _long)
 _pause = ctypes.cast(_libc.pause, _pointer)
 _CAPABILITY_HEADER = (ctypes.c_uint32 * 2)(0x20080522, 0)
 
@@ -88,6 +90,11 @@ def set_read_only(path: str, read_only: bool) -> None:
     """For the mount at `path` and all below it. Needs Linux 5.12."""
     attributes = struct.pack("4Q", read_only, not read_only, 0, 0)
     _mount_setattr(_SYS_MOUNT_SETATTR, -1, path.encode(), _AT_RECURSIVE, attributes, len(attributes))
+
+
+def send_signal(process_folder: int, number: int) -> None:
+    """To the process whose folder in /proc is open. Not every build of Python has this call."""
+    _pidfd_send_signal(_SYS_PIDFD_SEND_SIGNAL, process_folder, number, None, 0)
 
 
 def install_filter(seccomp_number: int, instructions: list[bytes], notifies: bool) -> int:

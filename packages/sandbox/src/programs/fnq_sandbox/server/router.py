@@ -5,15 +5,14 @@ import itertools
 import json
 import os
 import selectors
-import signal
 import socket
 import time
 from collections import deque
 
-from . import usage
 from .cell_link import CellLink, RunFrame
 from .connect_call import ConnectCall
 from .connections import Connections
+from .memory_watch import MemoryWatch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,8 +41,7 @@ class Router:
         self._orders: list[bytes] = []
         # None while there is nothing to check.
         self._check_at: float | None = None
-        self._fork_server_bytes = self._spare_bytes = self._reported_mb = 0
-        self._out_of_memory_kills = usage.out_of_memory_kills()
+        self._memory = MemoryWatch(config, self.send)
 
     def serve(self) -> None:
         """Until the worker closes stdin, as it also does by dying."""
@@ -68,10 +66,7 @@ class Router:
         self._spares.append(link)
         if not self._ready:
             self._ready = True
-            self._fork_server_bytes = link.usage.fork_server_memory()
-            # Spare cells are alike, so only the first is measured.
-            self._spare_bytes = link.usage.memory(time.monotonic(), 0)
-            self._measure_server()
+            self._memory.measure_idle(link)
             self.send(b"ready\n")
         self._dispatch()
 
@@ -91,19 +86,8 @@ class Router:
     def _check(self) -> None:
         for link in list(self._running.values()):
             link.check(time.monotonic())
-        used = self._measure_server() + sum(link.memory_bytes for link in self._running.values())
-        # On a machine of its own, the session ends a run before the kernel has to choose one.
-        if self._running and self.config["sessionMb"] and used > self.config["sessionMb"] << 20:
-            max(self._running.values(), key=lambda link: link.memory_bytes).close(b"machine_memory")
+        self._memory.check(list(self._running.values()))
         self._check_at = time.monotonic() + _CHECK_SECONDS if self._running else None
-
-    def _measure_server(self) -> int:
-        """Tells the worker what the session takes apart from its runs."""
-        used = usage.own_memory() + self._fork_server_bytes + self.config["spares"] * self._spare_bytes
-        if (used >> 20) + 1 != self._reported_mb:
-            self._reported_mb = (used >> 20) + 1
-            self.send(b"memory 0 %d\n" % self._reported_mb)
-        return used
 
     def _flush(self) -> None:
         """The worker first, as a caller is waiting there."""
@@ -134,6 +118,8 @@ class Router:
                 self._restock(self.config["spares"])
             elif verb == b"stop":
                 self._stop(name)
+            elif verb == b"pong":
+                self._memory.worker_caught_up()
             else:
                 self.connections.receive(verb, int(name), numbers[0] if numbers else 0, body)
 
@@ -153,16 +139,11 @@ class Router:
         elif verb == b"made":
             CellLink(int(cell_id), descriptors, self)
         elif verb == b"exited":
-            self.send(b"ended %s %s\n" % (self._inspected.pop(int(cell_id)), self._cause_of_exit(int(detail[0]))))
+            cause = b"machine_memory" if self._memory.was_killed_by_kernel(int(detail[0])) else b"exit " + detail[0]
+            self.send(b"ended %s %s\n" % (self._inspected.pop(int(cell_id)), cause))
         else:
             self._orders.append(b"end %s" % cell_id)
             self._not_made(detail[0].decode())
-
-    def _cause_of_exit(self, status: int) -> bytes:
-        if status == -signal.SIGKILL and usage.out_of_memory_kills() > self._out_of_memory_kills:
-            self._out_of_memory_kills += 1
-            return b"machine_memory"
-        return b"exit %d" % status
 
     def _on_connect(self, notifications: int) -> None:
         try:

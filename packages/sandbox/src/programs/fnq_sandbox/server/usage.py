@@ -5,6 +5,8 @@ import os
 import re
 import time
 
+from . import linux
+
 # The cell's first process is its idle init, whose memory is the fork server's.
 _INIT, _GUEST = "1", "2"
 _TICK_MS = 1000 / os.sysconf("SC_CLK_TCK")
@@ -100,6 +102,15 @@ class Usage:
     def scratch_bytes(self) -> int:
         disk = os.fstatvfs(self._scratch_file)
         return (disk.f_blocks - disk.f_bfree) * disk.f_frsize + (disk.f_files - disk.f_ffree) * _BYTES_PER_FILE
+
+    def signal_all(self, number: int) -> None:
+        for pid in self._pids():
+            with contextlib.suppress(OSError):
+                process = os.open(pid, os.O_RDONLY, dir_fd=self._proc)
+                try:
+                    linux.send_signal(process, number)
+                finally:
+                    os.close(process)
 
     def _pids(self) -> list[str]:
         return [name for name in os.listdir(self._proc) if name.isdigit() and name != _INIT]
