@@ -1,4 +1,3 @@
-import type { Socket } from "node:net";
 import { MiB } from "@fnq/protocol";
 import type { Settings } from "@fnq/settings";
 import { LRUCache } from "lru-cache";
@@ -25,7 +24,7 @@ export interface EgressObserver {
 export class Egress {
   readonly settings: EgressSettings;
   readonly budgets: EgressBudgets;
-  readonly policy: EgressPolicy;
+  readonly #policy: EgressPolicy;
   readonly #proxies: UpstreamProxies;
   readonly #shared: SharedEgress;
   /** Many runs have the same `limits.egress`. Sizes are in entries. */
@@ -36,7 +35,7 @@ export class Egress {
   /** Throws a `StartError` for settings that cannot work. */
   constructor(settings: EgressSettings, observer: EgressObserver = {}, names = new NameResolver()) {
     this.settings = settings;
-    this.policy = new EgressPolicy(settings.EGRESS_ALLOWLIST);
+    this.#policy = new EgressPolicy(settings.EGRESS_ALLOWLIST);
     this.#proxies = new UpstreamProxies(settings);
     this.budgets = new EgressBudgets(settings.EGRESS_CONNECTIONS, settings.EGRESS_MEMORY_MB * MiB, () =>
       observer.egressMemoryRefused?.(),
@@ -51,17 +50,12 @@ export class Egress {
 
   /** A tenant's way out. With `entries`, which are a request's `limits.egress`, a connection must pass both lists. */
   narrowed(tenant: string, entries: readonly string[] | undefined): TenantEgress {
-    return new TenantEgress(tenant, entries ? [this.policy, this.#plan(entries)] : [this.policy], this.#shared);
+    return new TenantEgress(tenant, entries ? [this.#policy, this.#plan(entries)] : [this.#policy], this.#shared);
   }
 
   /** A package installer's way out, which leads to these hosts whatever EGRESS_ALLOWLIST says. */
   forInstall(tenant: string, hosts: readonly string[]): TenantEgress {
     return new TenantEgress(tenant, [new EgressPolicy(hosts.join(), "SANDBOX_REGISTRY_HOSTS")], this.#shared);
-  }
-
-  /** For callers that have not moved to {@link narrowed} yet. */
-  resolve(hostname: string, port: number): Promise<Socket> {
-    return this.narrowed("", undefined).connect(hostname, port);
   }
 
   /** The operator's proxy for a request that the worker makes on its own account, as to E2B. */

@@ -90,11 +90,11 @@ test("any entry is either understood or refused by name", () => {
   const property = fc.property(entry, (text) => {
     let outcome: string;
     try {
-      outcome = String(new EgressPolicy(text).allowances.length);
+      outcome = String(new EgressPolicy(text).mayAllow("a", 1));
     } catch (error) {
       outcome = (error as Error).message;
     }
-    expect(outcome).toMatch(/^1$|^Bad setting EGRESS_ALLOWLIST/);
+    expect(outcome).toMatch(/^true$|^false$|^Bad setting EGRESS_ALLOWLIST/);
   });
   fc.assert(property, { ...SEEDED, numRuns: 3000 });
 });

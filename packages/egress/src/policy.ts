@@ -7,7 +7,7 @@ import ipaddr from "ipaddr.js";
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 
 /** One entry of the allowlist. Without a port it allows every port. */
-export type Allowance = { port?: number } & (
+type Allowance = { port?: number } & (
   | { type: "public" }
   | { type: "host"; host: string }
   /** With its leading dot. */
@@ -64,18 +64,18 @@ function isPublic(address: Address): boolean {
 
 /** Decides what runs may connect to. Pure: it resolves no name and opens no socket. */
 export class EgressPolicy {
-  readonly allowances: readonly Allowance[];
   /** What the list is called in messages. */
   readonly name: string;
   /** The same for two policies only if they have the same entries. */
   readonly digest: string;
+  readonly #allowances: readonly Allowance[];
 
   /** Takes entries, or a setting that has them between commas. Throws a {@link StartError} for one that is not valid. */
   constructor(list: string | readonly string[], name = "EGRESS_ALLOWLIST") {
     const entries = typeof list === "string" ? list.split(",").filter((entry) => entry.trim()) : list;
     this.name = name;
     this.digest = hash("sha256", JSON.stringify(entries), "base64");
-    this.allowances = entries.map((entry) => {
+    this.#allowances = entries.map((entry) => {
       const allowance = parseEntry(entry.trim());
       if (allowance) return allowance;
       throw new StartError(`Bad setting ${name}: "${entry.trim()}" ${NOT_AN_ENTRY}`);
@@ -124,6 +124,6 @@ export class EgressPolicy {
   }
 
   #on(port: number): Allowance[] {
-    return this.allowances.filter((allowance) => (allowance.port ?? port) === port);
+    return this.#allowances.filter((allowance) => (allowance.port ?? port) === port);
   }
 }

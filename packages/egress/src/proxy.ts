@@ -7,67 +7,49 @@ import { secured, type Target, targetOf } from "./dialer.ts";
 import { EgressDenied } from "./policy.ts";
 import type { TenantEgress } from "./tenant-egress.ts";
 
-/** Each takes two of the worker's descriptors. */
-const MAX_CONNECTIONS = 512;
 const AUTHORITY = /^(.+):(\d{1,5})$/;
-/** Has the `code` of the error behind a refusal. */
-const CODE_HEADER = "fnq-error-code";
 const HOP_HEADERS = /^(?:connection|keep-alive|proxy-.*|upgrade)$/i;
 
 /** Clients show the reason phrase and little else, so it carries the cause. */
-function refusal(error: unknown): { status: number; reason: string; code: string } {
-  const { message, code = "ECONNABORTED" } = error as NodeJS.ErrnoException;
+function refusal(error: unknown): { status: number; reason: string } {
+  const { message, code } = error as NodeJS.ErrnoException;
   const reason = (message || String(code)).replaceAll(/[^ -~]/g, "?").slice(0, 500);
-  return { status: error instanceof EgressDenied ? 403 : 502, reason, code };
+  return { status: error instanceof EgressDenied ? 403 : 502, reason };
 }
 
 function endToEnd(rawHeaders: string[]): [string, string][] {
   return rawHeaders.flatMap((name, at) => (at % 2 || HOP_HEADERS.test(name) ? [] : [[name, rawHeaders[at + 1] ?? ""]]));
 }
 
-/** An HTTP proxy on a Unix socket: the local sandbox's only way out. It follows no redirect, so each is judged anew. */
+/** The HTTP proxy for a sandbox's clients that read `http_proxy`. It follows no redirect, so each is judged anew. */
 export class EgressProxy {
   readonly #egress: Pick<TenantEgress, "connect">;
   readonly #server: Server;
-  readonly #clients = new Set<Socket>();
 
-  constructor(egress: Pick<TenantEgress, "connect"> | { resolve(host: string, port: number): Promise<Socket> }) {
-    this.#egress = "connect" in egress ? egress : { connect: (host, port) => egress.resolve(host, port) };
+  constructor(egress: Pick<TenantEgress, "connect">) {
+    this.#egress = egress;
     // A run's own timeout is the only one.
     this.#server = createServer({ requestTimeout: 0 }, (incoming, response) => {
       this.#forward(incoming, response).catch((error: unknown) => {
         if (response.headersSent) return void response.destroy();
-        const { status, reason, code } = refusal(error);
-        response
-          .writeHead(status, reason, { "content-type": "text/plain", connection: "close", [CODE_HEADER]: code })
-          .end(reason);
+        const { status, reason } = refusal(error);
+        response.writeHead(status, reason, { "content-type": "text/plain", connection: "close" }).end(reason);
       });
-    });
-    this.#server.maxConnections = MAX_CONNECTIONS;
-    this.#server.on("connection", (client) => {
-      this.#clients.add(client);
-      client.on("error", () => {}).once("close", () => this.#clients.delete(client));
     });
     this.#server.on("connect", ({ url = "" }, client, head) => {
       this.#tunnel(url, client, head).catch((error: unknown) => {
-        const { status, reason, code } = refusal(error);
-        client.resume().end(`HTTP/1.1 ${status} ${reason}\r\n${CODE_HEADER}: ${code}\r\nconnection: close\r\n\r\n`);
+        const { status, reason } = refusal(error);
+        client.resume().end(`HTTP/1.1 ${status} ${reason}\r\nconnection: close\r\n\r\n`);
       });
     });
   }
 
-  async listen(path: string): Promise<void> {
-    await once(this.#server.listen(path), "listening");
-  }
-
-  /** Serves one connection of a guest's. */
+  /** Serves one connection of a guest's, until either side closes it. */
   accept(client: Duplex): void {
-    this.#server.emit("connection", client);
-  }
-
-  close(): void {
-    this.#server.close();
-    for (const client of this.#clients) client.destroy();
+    this.#server.emit(
+      "connection",
+      client.on("error", () => {}),
+    );
   }
 
   /** A connection to an address that the policy allows, which lasts no longer than the client's. */
