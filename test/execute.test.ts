@@ -1,8 +1,9 @@
+import { reveal } from "@fnq/requests";
 import { readSettings } from "@fnq/settings";
 import * as fc from "fast-check";
 import { SignJWT } from "jose";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { readExecuteRequest } from "../apps/api/src/sim/read-request.ts";
+import { readExecuteRequest, variablesNamed } from "../apps/api/src/sim/read-request.ts";
 import { startFnq } from "./harness/fnq.ts";
 import { Http } from "./harness/http.ts";
 import { Cleanup } from "./harness/processes.ts";
@@ -72,6 +73,26 @@ test.each([
       contextVariables: { __blockRef_0: [2] },
     },
     ["Oslo", 3, [2], "undefined", ["city", "n", "params", "undefined"]],
+  ],
+  [
+    "a custom tool sees the variables that Sim repeats in its params, though none is selected",
+    {
+      code: "return [envVars.A, params.envVars.A, environmentVariables, params.large.length]",
+      isCustomTool: true,
+      envVars: { A: "é" },
+      secretScope: "selected",
+      params: { envVars: { A: "é" }, large: "é".repeat(300_000) },
+    },
+    ["é", "é", {}, 300_000],
+  ],
+  [
+    "a block with no output leaves a template's braces alone, and a variable fills a pattern",
+    {
+      code: "// sim.values.read(x)\nreturn ['Hi {{api.n}}', /^{{P}}$/i.test('ABBC'), 'sim.files.readText(f)'.length]",
+      blockNameMapping: { api: "b1" },
+      envVars: { P: "ab+c" },
+    },
+    ["Hi {{api.n}}", true, 21],
   ],
   ["globals are gone in the next run", { code: "return typeof city", params: { city: "x" } }, "undefined"],
   [
@@ -147,6 +168,53 @@ test("cancelling the execution's workflow answers 499", async () => {
   await upstream.reached("/gate/cancel");
   expect((await api.call("POST", "/v1/workflows/e/cancel?tenant=w")).body).toEqual({ cancelled: 1 });
   expect(await answer).toMatchObject({ status: 499, body: { success: false } });
+});
+
+test("a custom tool's workspace and execution are those in its params", async () => {
+  const params = { _context: { workspaceId: "space", executionId: "tool", userId: "u" } };
+  const answer = execute({ code: upstream.call("/gate/tool"), isCustomTool: true, params });
+  await upstream.reached("/gate/tool");
+  expect((await api.call("POST", "/v1/workflows/tool/cancel?tenant=space")).body).toEqual({ cancelled: 1 });
+  expect((await answer).status).toBe(499);
+});
+
+test("a variable's value is nowhere outside the credentials, wherever Sim copied it", () => {
+  const value = "p4ss";
+  const request = {
+    code: `return "${value}"`,
+    sourceCode: `return "${value}" // shown`,
+    envVars: { KEY: value },
+    params: { envVars: { KEY: value } },
+    contextVariables: { __blockRef_0: value },
+    blockData: { b: value },
+    blockNameMapping: { api: "b" },
+    workflowVariables: variable("v", "string", value),
+  };
+  const { credentials, ...stored } = readExecuteRequest(JSON.stringify(request), Infinity, readSettings({}));
+  expect(JSON.stringify(stored)).not.toContain(value);
+  const { spec, inputs } = reveal({ spec: stored.spec, inputs: [stored.input], credentials });
+  expect(spec).toMatchObject({ code: request.code, sim: { sourceCode: request.sourceCode } });
+  expect(String(inputs[0]).split(value)).toHaveLength(5);
+});
+
+test.each([
+  ["const { A, B: b = 1, ['C']: c } = environmentVariables", "", "ABC"],
+  ["let A; ({ A } = (environmentVariables))", "", "A"],
+  ["const { ...all } = environmentVariables", "", "ABC"],
+  ["(environmentVariables)\n  ?.A + environmentVariables?.[`B`]", "", "AB"],
+  ["'http://host/{{A}}'; /\\//.test(`//${{{B}}}`) /* {{C}} */", "", "AB"],
+  ["// {{A}}\nmyenvironmentVariables.B", "", ""],
+  ["# {{A}}\nenvironmentVariables.get('B'), '#', f\"{environmentVariables['C']}\"", "", "BC"],
+  ["environmentVariables[key]", "", ""],
+  ["environmentVariables[key]", "value-b", "B"],
+  ["JSON.stringify(params.envVars)", "value-a value-c", "AC"],
+  ["`${`//`}` + {{A}}", "value-a", "A"],
+  ["1", "value-a", ""],
+])("%j, having logged %j, has Sim hide %j", (code, stdout, expected) => {
+  const language = code.startsWith("#") ? "python" : "javascript";
+  const body = JSON.stringify({ code, language, envVars: { A: "value-a", B: "value-b", C: "value-c" } });
+  const parsed = readExecuteRequest(body, Infinity, readSettings({}));
+  expect(variablesNamed(parsed, { stdout, runMs: 0 }).join("")).toBe(expected);
 });
 
 test("a disconnect cancels the run", async () => {

@@ -1,2 +1,3 @@
 export * from "./json-text.ts";
+export * from "./key-search.ts";
 export * from "./parse-json.ts";

@@ -127,8 +127,25 @@ export function skipValue(json: Buffer, at: number, levels: number): number {
   }
 }
 
-/** Is given a child's key and where its value starts. Returns the index after the value. */
-type Visit = (key: string, start: number) => number;
+/** About how many values there are within valid JSON: one for each container, and one more for each comma. */
+export function countValues(json: Buffer, at: number, end: number): number {
+  let count = 0;
+  while (at < end) {
+    const code = json[at];
+    if (code === COMMA || code === OPEN_ARRAY || code === OPEN_OBJECT) count++;
+    at = code === QUOTE ? skipString(json, at) : at + 1;
+  }
+  return count;
+}
+
+/** The key whose opening quote is at `start`. */
+export function keyAt(json: Buffer, start: number): string {
+  const key = json.toString("utf8", start + 1, skipString(json, start) - 1);
+  return key.includes("\\") ? (JSON.parse(`"${key}"`) as string) : key;
+}
+
+/** Is given where a child's value starts and, in an object, where its key does. Returns the index after the value. */
+type Visit = (start: number, keyStart: number) => number;
 
 /** Like {@link skipValue} for a container, whose children it leaves to `visit`. */
 export function visitChildren(json: Buffer, at: number, visit: Visit): number {
@@ -137,15 +154,12 @@ export function visitChildren(json: Buffer, at: number, visit: Visit): number {
   at = skipSpace(json, at + 1);
   if (json[at] === closer) return at + 1;
   for (;;) {
-    let key = "";
+    const keyStart = at;
     if (isObject) {
-      const end = skipString(json, at);
-      key = json.toString("utf8", at + 1, end - 1);
-      if (key.includes("\\")) key = JSON.parse(`"${key}"`) as string;
-      at = skipSpace(json, end);
+      at = skipSpace(json, skipString(json, at));
       at = json[at] === COLON ? skipSpace(json, at + 1) : fail(json, at);
     }
-    at = skipSpace(json, visit(key, at));
+    at = skipSpace(json, visit(at, keyStart));
     if (json[at] === closer) return at + 1;
     at = json[at] === COMMA ? skipSpace(json, at + 1) : fail(json, at);
   }

@@ -1,9 +1,11 @@
 // Checks JSON and cuts it into parts without building its values. Inputs then travel as their
 // author spelt them, so a 64-bit integer keeps its digits, and only the guest pays for parsing a megabyte.
 import {
+  countValues,
   DEEPEST,
   fail,
   JsonLimitError,
+  keyAt,
   OPEN_ARRAY,
   OPEN_OBJECT,
   skipSpace,
@@ -44,7 +46,8 @@ export class JsonPart {
       return;
     }
     const children: JsonPart[] = (this.children = []);
-    this.end = visitChildren(json, start, (childKey, at) => {
+    this.end = visitChildren(json, start, (at, keyStart) => {
+      const childKey = outline.kind === "object" ? keyAt(json, keyStart) : "";
       if (children.length === outline.most) throw new JsonLimitError("entries");
       try {
         const child = new JsonPart(json, at, childKey, levels - 1, outline.child?.(childKey));
@@ -55,6 +58,19 @@ export class JsonPart {
         throw error;
       }
     });
+  }
+
+  get isObject(): boolean {
+    return this.#json[this.#start] === OPEN_OBJECT;
+  }
+
+  get isArray(): boolean {
+    return this.#json[this.#start] === OPEN_ARRAY;
+  }
+
+  /** About how many values it holds, at any depth. Parsing takes tens of bytes for each, however short its text. */
+  countValues(): number {
+    return this.isObject || this.isArray ? countValues(this.#json, this.#start, this.end) : 0;
   }
 
   /** In bytes. */

@@ -9,22 +9,29 @@ export const invalid = (message: string): Refusal => new Refusal("invalid_reques
 /** A caller's name for something, as a message quotes it. */
 export const excerpt = (name: string): string => JSON.stringify(name.length > 100 ? `${name.slice(0, 100)}…` : name);
 
-/** An object that only the guest reads. The schema sees its keys, with null for each value. */
-const INPUT: Outline = { kind: "object" };
+/** Times MAX_REQUEST_ENTRIES: the values that a body may have outside its inputs and its `items`. */
+const VALUES_FACTOR = 20;
+
+/** How to read an object or an array. A child that has no layout is parsed. */
+export interface Layout {
+  kind: Outline["kind"];
+  /** The setting that limits its entries, if that is not MAX_REQUEST_ENTRIES. */
+  limit?: "MAX_BATCH_ITEMS";
+  /** "unread" is for what only the guest reads, or nobody. If it is an object or an array, the schema sees an empty one. */
+  child?(key: string): Layout | "unread" | undefined;
+}
 
 export interface BodyShape<Body> {
   schema: z.ZodType<Body>;
-  /** The fields that are inputs. Those of each of a batch's `items` are too. */
-  inputs: readonly string[];
-  /** The objects and arrays whose entries are each validated, so that their number must be limited. */
-  collections: Record<string, Outline["kind"]>;
-  isBatch?: boolean;
+  layout: Layout;
+  /** How many levels lie above its inputs. */
+  levels: number;
 }
 
 /** A body's fields, each as it was written. */
 export type Parts = Map<string, JsonPart>;
 
-const partsOf = ({ children }: JsonPart): Parts => new Map(children?.map((child) => [child.key, child]));
+export const partsOf = ({ children }: JsonPart): Parts => new Map(children?.map((child) => [child.key, child]));
 
 function describeIssue(issue: z.core.$ZodIssue, body: unknown): string {
   const field = issue.path.join(".").slice(0, 200);
@@ -35,18 +42,29 @@ function describeIssue(issue: z.core.$ZodIssue, body: unknown): string {
   return given === undefined ? `${field} is required.` : `${field}: ${issue.message.replace("Invalid input: ", "")}.`;
 }
 
-function outlineOf({ inputs, collections, isBatch }: BodyShape<unknown>, settings: Settings): Outline {
-  const most = settings.MAX_REQUEST_ENTRIES;
-  const item: Outline = { kind: "object", most, child: (key) => (inputs.includes(key) ? INPUT : undefined) };
-  const child = (key: string): Outline | undefined => {
-    if (isBatch && key === "items") return { kind: "array", most: settings.MAX_BATCH_ITEMS, child: () => item };
-    const kind = Object.hasOwn(collections, key) ? collections[key] : undefined;
-    return kind ? { kind, most } : item.child?.(key);
+/** Building a value takes many times its text, so they are counted first. What it returns throws once there are too many. */
+function valueCounter(settings: Settings): (count: number) => void {
+  const most = VALUES_FACTOR * settings.MAX_REQUEST_ENTRIES;
+  // An item has two inputs.
+  let left = most + 3 * settings.MAX_BATCH_ITEMS;
+  return (count) => {
+    if ((left -= count) >= 0) return;
+    const setting = `${VALUES_FACTOR} times MAX_REQUEST_ENTRIES`;
+    throw new Refusal("too_large", `The body has more than ${most} values outside its inputs (${setting}).`);
   };
-  return { ...item, child };
+}
+
+function outlineOf(layout: Layout, settings: Settings, spend: (count: number) => void): Outline {
+  const child = (key: string): Outline | undefined => {
+    spend(1);
+    const inner = layout.child?.(key);
+    return typeof inner === "object" ? outlineOf(inner, settings, spend) : undefined;
+  };
+  return { kind: layout.kind, most: settings[layout.limit ?? "MAX_REQUEST_ENTRIES"], child };
 }
 
 function refusalFor(error: unknown, settings: Settings): Refusal {
+  if (error instanceof Refusal) return error;
   if (!(error instanceof JsonLimitError)) return invalid(`The body is not valid JSON: ${(error as Error).message}.`);
   const field = error.field.slice(0, 100) || "The body";
   const setting = field === "items" ? "MAX_BATCH_ITEMS" : "MAX_REQUEST_ENTRIES";
@@ -58,10 +76,15 @@ function refusalFor(error: unknown, settings: Settings): Refusal {
   );
 }
 
-function valueOf(part: JsonPart, outline: Outline | undefined): unknown {
-  if (!part.children) return parseJson(part.text);
-  const read = (child: JsonPart): unknown => (outline === INPUT ? null : valueOf(child, outline?.child?.(child.key)));
-  return outline?.kind === "array"
+function valueOf(part: JsonPart, layout: Layout | "unread" | undefined, spend: (count: number) => void): unknown {
+  if (!part.isObject && !part.isArray) return JSON.parse(part.text);
+  if (layout === "unread") return part.isObject ? {} : [];
+  if (!part.children) {
+    spend(part.countValues());
+    return parseJson(part.text);
+  }
+  const read = (child: JsonPart): unknown => valueOf(child, layout?.child?.(child.key), spend);
+  return part.isArray
     ? part.children.map(read)
     : Object.fromEntries(part.children.map((child) => [child.key, read(child)]));
 }
@@ -75,17 +98,16 @@ export function readBody<Body>(
   const bytes = typeof given === "string" ? Buffer.from(given) : given;
   if (!isUtf8(bytes)) throw invalid("The body must be JSON in UTF-8.");
   const json = bytes.subarray(bytes.toString("utf8", 0, 3) === "\uFEFF" ? 3 : 0);
-  const outline = outlineOf(shape, settings);
+  const spend = valueCounter(settings);
   let root: JsonPart;
   try {
-    // The body is one level, and a batch has two more between it and its items' inputs.
-    root = scanJson(json, outline, settings.MAX_JSON_DEPTH + (shape.isBatch ? 3 : 1));
+    root = scanJson(json, outlineOf(shape.layout, settings, spend), settings.MAX_JSON_DEPTH + shape.levels);
   } catch (error) {
     throw refusalFor(error, settings);
   }
   if (!root.children) throw invalid("The body must be a JSON object.");
 
-  const body = valueOf(root, outline);
+  const body = valueOf(root, shape.layout, spend);
   const { data, error } = shape.schema.safeParse(body);
   if (!error) return { fields: data, parts: partsOf(root) };
   const issues = error.issues.slice(0, 5).map((issue) => describeIssue(issue, body));

@@ -20,6 +20,13 @@ test.each([
   ['{"code":"","secrets":["A"]}', "secrets"],
   ['{"code":"","blocks":{"a b":1,"A.B":2}}', "blocks"],
   ['{"code":"","language":"python","profile":"tool"}', "language"],
+  ['{"code":"","limits":{"egress":["a.test","https://b.test"]}}', "limits.egress.1"],
+  ['{"code":"","limits":{"egress":["a.test,b.test"]}}', "limits.egress.0"],
+  ['{"code":"","limits":{"egress":[""]}}', "limits.egress.0"],
+  ['{"code":"","limits":{"memoryMb":513}}', "ISOLATE_MEMORY_MAX_MB"],
+  ['{"code":"import","profile":"tool","limits":{"memoryMb":513}}', "ISOLATE_MEMORY_MAX_MB"],
+  ['{"code":"import","limits":{"memoryMb":1025}}', "SANDBOX_MEMORY_MB"],
+  ['{"code":"","language":"python","limits":{"memoryMb":1025}}', "SANDBOX_MEMORY_MB"],
   ['{"code":"","name":"n"}', "name"],
   ['{"code":"","tenant":"\\ud800"}', "tenant"],
   ['{"code":"","workflow":{"id":"w","deadline":"soon"}}', "workflow.deadline"],
@@ -47,6 +54,25 @@ test.each([
   const named = `${field} has more than 10000 entries (MAX_REQUEST_ENTRIES)`;
   expect(() => readRunRequest(start(keys), settings)).toThrow(refusal("too_large", named));
   expect(() => readRunRequest(start(keys.slice(1)), settings)).toThrow(refusal("invalid_request", "ends too soon"));
+});
+
+test("limits at their caps are taken", () => {
+  const limits = { memoryMb: 1024, calls: 0, egress: ["*", "[::1]:80"] };
+  expect(readRunRequest(JSON.stringify({ code: "require", limits }), settings).spec.limits).toEqual(limits);
+});
+
+test.each(["unknown", "code", "metadata"])("too many values in %s are refused before they are built", (field) => {
+  const body = `{"${field}":[${"0,".repeat(300_000)}0]}`;
+  expect(() => readRunRequest(body, settings)).toThrow(refusal("too_large", "outside its inputs"));
+});
+
+test("of very many names, the first and those that the code mentions are listed, and the inputs stay whole", () => {
+  const keys = Object.fromEntries(Array.from({ length: 300_000 }, (_, n) => [`Key ${n}`, 0]));
+  const body = JSON.stringify({ code: "{{Key 250000}} {{key299999.a}}", profile: "tool", params: keys, blocks: keys });
+  const { spec, input } = readRunRequest(body, readSettings({}));
+  for (const names of [spec.blockNames, spec.paramNames])
+    expect(names.slice(999)).toEqual(["Key 999", "Key 250000", "Key 299999"]);
+  expect(body.endsWith(String(input).slice(1))).toBe(true);
 });
 
 test("inputs and variables keep their spelling", () => {

@@ -1,11 +1,13 @@
 import type { Credentials, RunSpec } from "@fnq/engine";
 import type { JsonPart, JsonText } from "@fnq/json";
-import { blockKey, LARGE_INPUT_BYTES, Refusal } from "@fnq/protocol";
+import { LARGE_INPUT_BYTES, Refusal } from "@fnq/protocol";
 import { batchRequestSchema, runRequestSchema } from "@fnq/protocol/schema";
 import type { Settings } from "@fnq/settings";
 import type { z } from "zod";
+import { InputNames } from "./input-names.ts";
+import { checkLimits } from "./limits.ts";
 import { whyNotRegistrySpec } from "./package-specs.ts";
-import { excerpt, invalid, type Parts, readBody } from "./read-body.ts";
+import { excerpt, invalid, type Layout, type Parts, partsOf, readBody } from "./read-body.ts";
 import { effectiveTimeoutMs } from "./timeout.ts";
 
 type Fields = z.output<typeof runRequestSchema>;
@@ -29,41 +31,33 @@ export interface ParsedRequest extends Pick<Fields, "tenant" | "workflow" | "nam
 
 /** Their order is part of an idempotency key's fingerprint. */
 const INPUT_FIELDS = ["params", "context", "blocks"];
-const RUN = {
-  schema: runRequestSchema,
-  inputs: INPUT_FIELDS,
-  collections: { env: "object", apis: "object", secrets: "array" },
-} as const;
-const BATCH = { ...RUN, schema: batchRequestSchema, isBatch: true };
+const COLLECTIONS = new Map<string, Layout>([
+  ["env", { kind: "object" }],
+  ["apis", { kind: "object" }],
+  ["secrets", { kind: "array" }],
+]);
+const FIELDS: Layout = {
+  kind: "object",
+  child: (key) => (INPUT_FIELDS.includes(key) ? "unread" : COLLECTIONS.get(key)),
+};
+const ITEMS: Layout = { kind: "array", limit: "MAX_BATCH_ITEMS", child: () => FIELDS };
+const BATCH_FIELDS: Layout = { kind: "object", child: (key) => (key === "items" ? ITEMS : FIELDS.child?.(key)) };
+const RUN = { schema: runRequestSchema, layout: FIELDS, levels: 1 };
+const BATCH = { schema: batchRequestSchema, layout: BATCH_FIELDS, levels: 3 };
 
-function distinctBlockNames(blocks: object, field: string): string[] {
-  const names = new Map<string, string>();
-  for (const name of Object.keys(blocks)) {
-    const key = blockKey(name);
-    const twin = names.get(key);
-    if (twin !== undefined) {
-      throw invalid(
-        `${field}: ${excerpt(twin)} and ${excerpt(name)} are one name, as names ignore case, spaces and dots.`,
-      );
-    }
-    names.set(key, name);
-  }
-  return [...names.values()];
-}
-
-function layerNames(fields: Fields, layer: Pick<Fields, "params" | "blocks">, prefix: string): Omit<Layer, "input"> {
+function layerNames({ profile }: Fields, layer: Parts, names: InputNames, prefix: string): Omit<Layer, "input"> {
   return {
-    blockNames: layer.blocks ? distinctBlockNames(layer.blocks, `${prefix}blocks`) : [],
-    paramNames: layer.params && fields.profile === "tool" ? Object.keys(layer.params) : [],
+    blockNames: names.ofBlocks(layer.get("blocks"), `${prefix}blocks`),
+    paramNames: profile === "tool" ? names.of(layer.get("params")) : [],
   };
 }
 
 function readEnv({ env = {} }: Fields, parts: Parts): Record<string, string> {
   if (Object.values(env).every((value) => typeof value === "string")) return env as Record<string, string>;
   // A number is taken as it was written, since parsing may have rounded it.
-  const written = parts.get("env")?.members() ?? [];
+  const written = parts.get("env")?.children ?? [];
   return Object.fromEntries(
-    [...written].map(([name, text]) => [name, text.startsWith('"') ? String(env[name]) : text]),
+    written.map((part) => [part.key, typeof env[part.key] === "string" ? String(env[part.key]) : part.text]),
   );
 }
 
@@ -113,9 +107,11 @@ function toParsedRequest(fields: Fields, parts: Parts, settings: Settings): Pars
   } = fields;
   checkCodeSize(code, settings);
   checkCombination(fields);
+  checkLimits(fields, settings);
+  const names = layerNames(fields, parts, new InputNames(code, 1, settings), "");
   const timeoutMs = effectiveTimeoutMs(profile, fields.timeoutMs, settings);
   return {
-    spec: { code, language, profile, timeoutMs, packages, limits, ...layerNames(fields, fields, "") },
+    spec: { code, language, profile, timeoutMs, packages, limits, ...names },
     input: inputLayer(parts),
     credentials: { env: readEnv(fields, parts), secrets, apis },
     ttlMs: Math.ceil(fields.ttlMs ?? settings.QUEUE_TTL_MS),
@@ -138,9 +134,11 @@ export function readRunRequest(text: JsonText, settings: Settings): ParsedReques
 /** Reads the body of a batch request. Throws a {@link Refusal}. */
 export function readBatchRequest(text: JsonText, settings: Settings): ParsedRequest {
   const { fields, parts } = readBody(text, BATCH, settings);
+  const parsed = toParsedRequest(fields, parts, settings);
+  const names = new InputNames(fields.code, fields.items.length, settings);
   const items = (parts.get("items")?.children ?? []).map((item, index) => ({
     input: isLarge(item) ? item.bytes : item.text,
-    ...layerNames(fields, fields.items[index] ?? {}, `items.${index}.`),
+    ...layerNames(fields, partsOf(item), names, `items.${index}.`),
   }));
-  return { ...toParsedRequest(fields, parts, settings), items, concurrency: fields.concurrency };
+  return { ...parsed, items, concurrency: fields.concurrency };
 }

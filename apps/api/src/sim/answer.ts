@@ -1,7 +1,7 @@
 import { jsonMembers } from "@fnq/json";
 import type { ErrorCode, RunError, Timings } from "@fnq/protocol";
 
-/** How a run ended, as far as executors care. The result is JSON text. */
+/** How a run ended, as far as Sim cares. The result is JSON text. */
 export interface Ending {
   result?: string;
   error?: RunError;
@@ -47,7 +47,7 @@ function sentence({ code, name, message, line, lineText }: RunError, timeoutMs: 
   return `Line ${line}${lineText?.trim() ? ` (${lineText.trim().slice(0, 200)})` : ""}: ${what}`;
 }
 
-/** The status and the JSON text that executors read. `secretNames` is left out unless it is given. */
+/** The status and the JSON text that Sim reads. `secretNames` is left out unless it is given. */
 export function executeAnswer(
   { result = "null", error, stdout, runMs }: Ending,
   timeoutMs: number,

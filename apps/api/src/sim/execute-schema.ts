@@ -2,7 +2,7 @@ import { LANGUAGES } from "@fnq/protocol";
 import { dictionary, identifier } from "@fnq/protocol/schema";
 import { z } from "zod";
 
-/** Executors send `null` or an empty string for what they lack. */
+/** Sim sends `null` or an empty string for what they lack. */
 const name = z.union([identifier, z.literal("")]).nullish();
 
 const workflowVariable = z.object({
@@ -12,12 +12,12 @@ const workflowVariable = z.object({
 });
 export type WorkflowVariable = z.output<typeof workflowVariable>;
 
-/** The request of Sim-family and Zelaxy executors. They send many more fields, which are ignored. */
+/** The request that Sim and Zelaxy send. They have many more fields, which are ignored. */
 export const executeRequestSchema = z.looseObject({
   code: z.string().describe("The function. Both reference syntaxes work."),
   sourceCode: z.string().nullish().describe("The code as its author typed it. Errors quote its lines."),
   language: z
-    .enum(LANGUAGES, "must be javascript or python, as fnq runs no shell or other language")
+    .enum(LANGUAGES, "must be javascript, typescript or python, as fnq runs no shell or other language")
     .nullish()
     .describe("`javascript` by default."),
   timeout: z
@@ -36,5 +36,8 @@ export const executeRequestSchema = z.looseObject({
   executionId: name.describe("The workflow."),
   workspaceId: name.describe("The tenant."),
 });
+
+/** A custom tool has these in `params._context` instead. */
+export const toolContextSchema = executeRequestSchema.pick({ executionId: true, workspaceId: true });
 
 export type ExecuteFields = z.output<typeof executeRequestSchema>;

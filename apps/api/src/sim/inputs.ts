@@ -1,18 +1,56 @@
-import { jsonMembers, scanJson } from "@fnq/json";
-// Rearranges an executor's inputs into one layer of a run's. Values are moved as text, never serialised again.
-import { blockKey, Refusal } from "@fnq/protocol";
-import type { Layer, Parts } from "@fnq/requests";
+// Rearranges Sim's inputs into one layer of a run's. Values are moved as bytes, and never parsed or serialised again.
+import { type JsonPart, type JsonText, scanJson } from "@fnq/json";
+import { blockKey, LARGE_INPUT_BYTES, Refusal } from "@fnq/protocol";
+import { invalid, keySearch, type Parts } from "@fnq/requests";
+import type { Settings } from "@fnq/settings";
 import type { ExecuteFields, WorkflowVariable } from "./execute-schema.ts";
 
-/** The JSON text of each value, by key. */
-type Members = Map<string, string>;
+/** JSON in pieces, which are joined only once, as the inputs may be large. */
+type Pieces = JsonText[];
 
 /** Names that a function is given anyway, or that JavaScript does not let go of. */
 const NEVER_GLOBAL = ["params", "environmentVariables", "globalThis", "undefined", "NaN", "Infinity"];
+/** Sim's own bookkeeping in a custom tool's params, which is not for the function to see. */
+export const CONTEXT = "_context";
+const MAX_DROPPED = 100;
 
-const membersOf = (parts: Parts, field: string): Members => parts.get(field)?.members() ?? new Map();
-const objectOf = (members: Iterable<[string, string]>): string =>
-  `{${Array.from(members, ([key, text]) => `${JSON.stringify(key)}:${text}`).join(",")}}`;
+const isSeparator = (byte = 0): boolean => byte <= 0x20 || byte === 0x2c;
+const objectOf = (members: Pieces[]): Pieces => [
+  "{",
+  ...members.flatMap((member, index) => (index > 0 ? [",", ...member] : member)),
+  "}",
+];
+const keyed = (values: Iterable<[string, Pieces]>): Pieces =>
+  objectOf(Array.from(values, ([key, value]) => [`${JSON.stringify(key)}:`, ...value]));
+
+/** The values that an object has for these keys. */
+export function pickMembers(object: JsonPart | undefined, keys: string[], settings: Settings): Map<string, Buffer> {
+  const bytes = object?.bytes;
+  if (!bytes || keys.length === 0) return new Map();
+  const found = new Map(
+    keySearch(keys, settings)
+      .in(bytes)
+      .map((member) => [member.key, member]),
+  );
+  const members = keys.flatMap((key) => found.get(key) ?? []);
+  return new Map(members.map(({ key, start, end }) => [key, bytes.subarray(start, end)]));
+}
+
+/** An object's members but the `dropped` ones, as the stretches of text that lie between those. */
+function membersExcept(object: JsonPart | undefined, dropped: string[], settings: Settings): Pieces[] {
+  if (!object?.isObject) return [];
+  const { bytes } = object;
+  const gaps = keySearch(dropped, settings)
+    .in(bytes)
+    .filter(({ key }) => dropped.includes(key));
+  if (gaps.length > MAX_DROPPED) throw invalid(`${object.key} repeats a key more than ${MAX_DROPPED} times.`);
+  return [1, ...gaps.map(({ end }) => end)].flatMap((from, index) => {
+    let to = gaps[index]?.keyStart ?? bytes.length - 1;
+    while (from < to && isSeparator(bytes[from])) from++;
+    while (from < to && isSeparator(bytes[to - 1])) to--;
+    return from < to ? [[bytes.subarray(from, to)]] : [];
+  });
+}
 
 /** A string that holds JSON gives that JSON, unless it is broken or nests too deeply. */
 function embeddedJson(text: string, maxDepth: number): string | undefined {
@@ -26,59 +64,70 @@ function embeddedJson(text: string, maxDepth: number): string | undefined {
 
 /** Editors keep a variable as it was typed, so a number or an object often arrives as a string. */
 function converted({ type, value }: WorkflowVariable, maxDepth: number): string | undefined {
-  if (typeof value !== "string") return undefined;
-  if (type === "number") return JSON.stringify(Number(value));
-  if (type === "boolean") return String(value.trim().toLowerCase() === "true");
-  return type === "json" || type === "object" || type === "array" ? embeddedJson(value, maxDepth) : undefined;
+  if (value === null || value === undefined || typeof value === "object") return undefined;
+  if (type === "boolean") return String(String(value).trim().toLowerCase() === "true");
+  if (type === "number" && typeof value !== "number") return JSON.stringify(Number(value));
+  const holdsJson = type === "json" || type === "object" || type === "array";
+  return holdsJson && typeof value === "string" ? embeddedJson(value, maxDepth) : undefined;
 }
 
-function variablesOf({ workflowVariables }: ExecuteFields, parts: Parts, maxDepth: number): Members {
-  const variables: Members = new Map();
-  for (const [id, entry] of membersOf(parts, "workflowVariables")) {
+function variablesOf({ workflowVariables }: ExecuteFields, parts: Parts, maxDepth: number): Map<string, Pieces> {
+  const variables = new Map<string, Pieces>();
+  const entries = new Map(parts.get("workflowVariables")?.children?.map((entry) => [entry.key, entry]));
+  for (const [id, entry] of entries) {
     const variable = workflowVariables?.[id];
     if (!variable?.name) continue;
-    const text = converted(variable, maxDepth) ?? jsonMembers(entry).get("value") ?? "null";
+    const value = converted(variable, maxDepth) ?? entry.children?.findLast(({ key }) => key === "value")?.bytes;
     // Fields are case-sensitive here, and Sim's editor writes a variable's name as it writes a block's.
-    if (!variables.has(blockKey(variable.name))) variables.set(blockKey(variable.name), text);
-    variables.set(variable.name, text);
+    if (!variables.has(blockKey(variable.name))) variables.set(blockKey(variable.name), [value ?? "null"]);
+    variables.set(variable.name, [value ?? "null"]);
   }
   return variables;
 }
 
 /** Of two names that are one block, the later wins unless it has no output. A block with no output did not run. */
-function blocksOf({ blockNameMapping }: ExecuteFields, parts: Parts, variables: Members): [string, string][] {
-  const outputs = membersOf(parts, "blockData");
-  const blocks = new Map<string, [name: string, text: string]>();
-  for (const [name, id] of Object.entries(blockNameMapping ?? {})) {
+function blocksOf(fields: ExecuteFields, parts: Parts, settings: Settings): [name: string, output?: Pieces][] {
+  const mapping = Object.entries(fields.blockNameMapping ?? {});
+  const outputs = pickMembers(
+    parts.get("blockData"),
+    mapping.map(([, id]) => id),
+    settings,
+  );
+  const blocks = new Map<string, [string, Pieces?]>();
+  for (const [name, id] of mapping) {
     const output = outputs.get(id);
-    if (output !== undefined || !blocks.has(blockKey(name))) blocks.set(blockKey(name), [name, output ?? "null"]);
+    if (output || !blocks.has(blockKey(name))) blocks.set(blockKey(name), [name, output && [output]]);
   }
-  if (variables.size > 0) blocks.set("variable", ["variable", objectOf(variables)]);
+  const variables = variablesOf(fields, parts, settings.MAX_JSON_DEPTH);
+  if (variables.size > 0) blocks.set("variable", ["variable", keyed(variables)]);
   return [...blocks.values()];
 }
 
 export function inputsOf(
   fields: ExecuteFields,
   parts: Parts,
-  { MAX_REQUEST_BYTES, MAX_JSON_DEPTH }: { MAX_REQUEST_BYTES: number; MAX_JSON_DEPTH: number },
-): Layer {
-  const params = membersOf(parts, "params");
-  // The executor's own bookkeeping, which is not for the function to see.
-  params.delete("_context");
-
-  const blocks = blocksOf(fields, parts, variablesOf(fields, parts, MAX_JSON_DEPTH));
-  // Many names can stand for one output, and each gets a copy.
-  if (blocks.reduce((sum, [, text]) => sum + text.length, 0) > 2 * MAX_REQUEST_BYTES) {
-    throw new Refusal("too_large", "blockNameMapping repeats blockData past twice MAX_REQUEST_BYTES.");
-  }
-
-  const globals = new Map([...membersOf(parts, "contextVariables"), ...(fields.isCustomTool ? params : [])]);
-  for (const name of NEVER_GLOBAL) globals.delete(name);
-
+  settings: Settings,
+): { input: JsonText; blockNames: string[]; blocksWithoutOutput: string[] } {
+  const blocks = blocksOf(fields, parts, settings);
+  const globals = [
+    ...membersExcept(parts.get("contextVariables"), NEVER_GLOBAL, settings),
+    ...(fields.isCustomTool ? membersExcept(parts.get("params"), [CONTEXT, ...NEVER_GLOBAL], settings) : []),
+  ];
   const layer = new Map([
-    ["params", objectOf(params)],
-    ["blocks", objectOf(blocks)],
+    ["params", objectOf(membersExcept(parts.get("params"), [CONTEXT], settings))],
+    ["blocks", keyed(blocks.map(([name, output = ["null"]]) => [name, output]))],
   ]);
-  if (globals.size > 0) layer.set("globals", objectOf(globals));
-  return { input: objectOf(layer), blockNames: blocks.map(([name]) => name), paramNames: [...params.keys()] };
+  if (globals.length > 0) layer.set("globals", objectOf(globals));
+
+  const pieces = keyed(layer).map((piece) => (typeof piece === "string" ? Buffer.from(piece) : piece));
+  const size = pieces.reduce((sum, { length }) => sum + length, 0);
+  // Many names can stand for one output, and each gets a copy.
+  if (size > 2 * settings.MAX_REQUEST_BYTES + LARGE_INPUT_BYTES)
+    throw new Refusal("too_large", "blockNameMapping repeats blockData past twice MAX_REQUEST_BYTES.");
+  const input = Buffer.concat(pieces, size);
+  return {
+    input: size > LARGE_INPUT_BYTES ? input : input.toString(),
+    blockNames: blocks.map(([name]) => name),
+    blocksWithoutOutput: blocks.flatMap(([name, output]) => (output ? [] : [name])),
+  };
 }
