@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
-import { Stop } from "@fnq/engine";
-import { type Run, runJson } from "@fnq/protocol";
+import { type Declined, type LoadedRun, Stop } from "@fnq/engine";
+import { type Outcome, type Run, runJson } from "@fnq/protocol";
 import type { RunRequest } from "@fnq/protocol/schema";
 import { readRunRequest } from "@fnq/requests";
 import { readSettings } from "@fnq/settings";
@@ -15,6 +15,9 @@ export type Request = Omit<RunRequest, "code"> & { code: string };
 
 export interface Harness {
   executor: Executor;
+  load(request: Request): LoadedRun;
+  /** With `startBy`, the run counts as one from a queue, and may be declined. */
+  execute(request: Request, hooks?: Partial<RunHooks>, startBy?: number): Promise<Outcome | Declined>;
   run(request: Request, hooks?: Partial<RunHooks>): Promise<Run>;
   /** The result of a run that must succeed. */
   result(request: Request): Promise<unknown>;
@@ -25,13 +28,16 @@ export function startHarness(environment: Record<string, string> = {}, observer?
   // Nothing is reachable unless a test names its own server.
   const settings = readSettings({ EGRESS_ALLOWLIST: "", RUNNER_PROCESSES: "1", ...environment });
   const executor = new Executor(settings, observer);
-  const run: Harness["run"] = async (request, hooks) => {
+  const load = (request: Request): LoadedRun => {
     const { tenant = "", spec, input, credentials } = readRunRequest(JSON.stringify(request), settings);
-    const outcome = await executor.execute(
-      { tenant, spec, inputs: [input], credentials },
-      { stop: new Stop(), ...hooks },
-    );
-    const facts = { id: "test", timeoutMs: spec.timeoutMs, attempts: 1, queuedMs: 0 };
+    return { tenant, spec, inputs: [input], credentials };
+  };
+  const execute: Harness["execute"] = (request, hooks, startBy) =>
+    executor.execute({ ...load(request), startBy }, { stop: new Stop(), ...hooks });
+  const run: Harness["run"] = async (request, hooks) => {
+    const loaded = load(request);
+    const outcome = await executor.execute(loaded, { stop: new Stop(), ...hooks });
+    const facts = { id: "test", timeoutMs: loaded.spec.timeoutMs, attempts: 1, queuedMs: 0 };
     // Without its dates, a run can be compared with another.
     return { ...JSON.parse(runJson(facts, outcome)), createdAt: undefined, endedAt: undefined } as Run;
   };
@@ -40,7 +46,7 @@ export function startHarness(environment: Record<string, string> = {}, observer?
     expect(finished.error).toBeUndefined();
     return finished.result;
   };
-  return { executor, run, result };
+  return { executor, load, execute, run, result };
 }
 
 /** A harness that lasts for the test file. */

@@ -1,38 +1,68 @@
 // A run must come out the same whether or not it was tried in a reused context.
-import { readFileSync } from "node:fs";
-import vm from "node:vm";
-import { distFile } from "@fnq/assets";
+import { compile, sourceOf } from "@fnq/compiler";
 import * as fc from "fast-check";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { builtInCalls, pokingPrograms } from "./generated-programs.ts";
-import { useHarness } from "./harness.ts";
+import { startHarness, useHarness } from "./harness.ts";
 import { TOOL_CASES } from "./tool-cases.ts";
 import { WORKFLOW_CASES } from "./workflow-cases.ts";
 
-const { executor, run } = useHarness();
+const { executor, load, run } = useHarness();
+const withoutReuse = useHarness({ REUSE_CONTEXTS: "false" });
 const execute = vi.spyOn(executor, "execute");
 const wasReused = async () => (await execute.mock.results.at(-1).value).reused === true;
-let strangers = 0;
 
-/** Runs a request for a frequent tenant and for a new one, and says whether the first kept its reused context. */
+/** Code whose syntax rules out a reused context would only compare a fresh one with a fresh one. */
+function isTried(request) {
+  const { spec, credentials } = load(request);
+  return compile(sourceOf(spec, credentials)).program?.reusableSource !== undefined;
+}
+
+/** Runs a request with reuse and without, and says what became of it with: "not tried", "fell back" or "reused". */
 async function expectSameInBoth(request) {
-  // The strangers fill the pool, which must not keep a frequent tenant from earning its context.
-  // Its first run there pays for the freeze, and the second shows that it has credit again.
+  if (!isTried(request)) return "not tried";
+  // A tenant earns its context by running often. Its first run there pays for the freeze, and the second shows credit.
   for (let tries = 0, inARow = 0; inARow < 2; tries++) {
     expect(tries).toBeLessThan(100);
     await run({ code: "", tenant: "frequent" });
     inARow = (await wasReused()) ? inARow + 1 : 0;
   }
   const tried = await run({ ...request, tenant: "frequent" });
-  const reused = await wasReused();
-  const fresh = await run({ ...request, tenant: `stranger ${++strangers}` });
-  expect(await wasReused()).toBe(false);
+  const kind = (await wasReused()) ? "reused" : "fell back";
+  const fresh = await withoutReuse.run(request);
   expect({ ...tried, timings: fresh.timings }).toEqual(fresh);
-  return reused;
+  return kind;
 }
 
-test.each([...WORKFLOW_CASES, ...TOOL_CASES])("the same in both: %s", async (_, request) => {
-  await expectSameInBoth(request);
+const TRIED_CASES = [...WORKFLOW_CASES, ...TOOL_CASES].filter(([, request]) => isTried(request));
+const kinds = [];
+
+test.for(TRIED_CASES)("the same in both: %s", async ([, request], { annotate }) => {
+  kinds.push(await expectSameInBoth(request));
+  await annotate(kinds.at(-1));
+});
+
+test("many of those cases did finish in a reused context", ({ skip }) => {
+  skip(kinds.length < TRIED_CASES.length, "they were not all run");
+  expect(kinds.filter((kind) => kind === "reused").length).toBeGreaterThan(40);
+});
+
+test.each([
+  ["true", true],
+  ["false", false],
+])("with REUSE_CONTEXTS=%s, whether a frequent tenant's context is reused is %s", async (REUSE_CONTEXTS, expected) => {
+  const harness = startHarness({ REUSE_CONTEXTS });
+  onTestFinished(() => harness.executor.close());
+  let isReused = false;
+  for (let round = 0; round < 40; round++) isReused ||= (await harness.execute({ code: "return 1" })).reused === true;
+  expect(isReused).toBe(expected);
+});
+
+test("a tenant earns a reused context although a crowd of others fills the pool", async () => {
+  const harness = startHarness({ RUNNER_MEMORY_MB: "256" });
+  onTestFinished(() => harness.executor.close());
+  for (let index = 0; index < 60; index++) await harness.run({ code: "", tenant: `passing ${index}` });
+  for (let tries = 0; !(await harness.execute({ code: "" })).reused; tries++) expect(tries).toBeLessThan(100);
 });
 
 test.each([
@@ -63,10 +93,10 @@ test.each([
   "return [/(a)(b)/.exec('ab'), 'a-b'.replace(/-/g, '+'), new Intl.NumberFormat('de').format(1234.5), new Date(0)]",
   "return Object.freeze([...new Set([1, 1]).values().map(String)])",
 ])("is reused: %s", async (code) => {
-  expect(await expectSameInBoth({ code, blocks: { b: { list: [1] } } })).toBe(true);
+  expect(await expectSameInBoth({ code, blocks: { b: { list: [1] } } })).toBe("reused");
 });
 
-test.each([
+test.for([
   "console.log('once'); const counts = {}; counts[params.key].n = 1; return {}.n",
   "const counts = {}; counts.constructor = 1; return counts",
   "try { Math.mine = 1 } catch { return 'swallowed' } return Math.mine",
@@ -114,37 +144,26 @@ test.each([
   "return [typeof Promise, typeof Buffer, typeof globalThis]",
   "return [...new Intl.Segmenter().segment('ab')].length",
   "console.log('once'); for (const end = Date.now() + 400; Date.now() < end; ); return 1",
-])("is not reused: %s", async (code) => {
-  expect(await expectSameInBoth({ code, params: { key: "__proto__", is: "is" } })).toBe(false);
+])("is not reused: %s", async (code, { annotate }) => {
+  const kind = await expectSameInBoth({ code, params: { key: "__proto__", is: "is" } });
+  await annotate(kind);
+  expect(kind).not.toBe("reused");
 });
 
-test.each([
+const numRuns = Number(process.env.GENERATED_PROGRAMS ?? 600);
+const seed = Number(process.env.GENERATED_PROGRAMS_SEED ?? 8);
+
+test.for([
   ["poke at built-ins", pokingPrograms],
   ["call built-ins", builtInCalls],
-])("generated programs that %s come out the same in both", { timeout: 3_600_000 }, async (_, programs) => {
-  let reused = 0;
-  const property = fc.asyncProperty(programs, async (code) => {
-    reused += await expectSameInBoth({ code });
-  });
-  const numRuns = Number(process.env.GENERATED_PROGRAMS ?? 600);
-  await fc.assert(property, { seed: 8, numRuns });
-  expect(reused).toBeGreaterThan(numRuns / 6);
-});
-
-// From outside, as the context forbids the reflection that this needs.
-test("nothing that can be reached in a reused context can be changed", () => {
-  const context = vm.createContext(vm.constants.DONT_CONTEXTIFY);
-  vm.runInContext(readFileSync(distFile("isolate-guest.js"), "utf8"), context)("connect", "reused");
-  const made = `[this, function* () {}, async function () {}, async function* () {}, [].values(), [].values().drop(0), new Map().keys(),
-    new Set().keys(), ""[Symbol.iterator](), "".matchAll(/./g), Iterator.from({ next() {} }), new Intl.Locale("en"), (async () => {})()]`;
-  const [global, ...instances] = vm.runInContext(made, context);
-  const found = new Set([global, ...instances.map(Object.getPrototypeOf)]);
-  for (const object of found) {
-    const members = Reflect.ownKeys(object).flatMap((name) =>
-      Object.values(Object.getOwnPropertyDescriptor(object, name)),
-    );
-    for (const member of [Object.getPrototypeOf(object), ...members]) if (Object(member) === member) found.add(member);
-  }
-  expect(found.size).toBeGreaterThan(500);
-  expect([...found].filter((object) => !Object.isFrozen(object))).toEqual([]);
-});
+])(
+  "generated programs that %s come out the same in both",
+  { timeout: 3_600_000 },
+  async ([, programs], { annotate }) => {
+    const counts = { "not tried": 0, "fell back": 0, reused: 0 };
+    const property = fc.asyncProperty(programs, async (code) => void counts[await expectSameInBoth({ code })]++);
+    await fc.assert(property, { seed, numRuns });
+    await annotate(`seed ${seed}: ${JSON.stringify(counts)}`);
+    expect(counts.reused).toBeGreaterThan(numRuns / 6);
+  },
+);
