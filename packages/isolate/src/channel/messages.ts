@@ -6,11 +6,18 @@ import { MiB, type RunError } from "@fnq/protocol";
 /** A runner that holds runs sends its status at least this often. */
 export const HEARTBEAT_MS = 250;
 
+/** The longest that a runner's message may be, by its type. Any other type is held to the size of `progress`. */
+export type MessageSizes = Record<"request" | "done" | "progress", number>;
+
+export function maxBytesOf({ type }: FromRunner, sizes: MessageSizes): number {
+  return sizes[type === "request" || type === "done" ? type : "progress"];
+}
+
 export interface RunnerConfig {
   limits: GuestLimits;
   /** The memory that the runner keeps itself within. */
   memoryBytes: number;
-  maxMessageBytes: number;
+  maxMessageBytes: MessageSizes;
   reuseContexts: boolean;
 }
 

@@ -29,14 +29,14 @@ function attach(value: string | Uint8Array, attachments: Attachment[]): string {
   return `${MARK}${kind} ${length}`;
 }
 
-/** Replaces each string and byte array in plain data, in place and in the order in which JSON has them. */
-function replaceLeaves(data: unknown, replace: (leaf: string | Uint8Array) => unknown, depth = 0): unknown {
-  if (typeof data === "string" || data instanceof Uint8Array) return replace(data);
+/** Replaces each string in parsed JSON, in place and in the order of the text. */
+function replaceStrings(data: unknown, replace: (text: string) => unknown, depth = 0): unknown {
+  if (typeof data === "string") return replace(data);
   if (typeof data !== "object" || data === null) return data;
   if (depth > MAX_DEPTH) throw new RangeError("The message nests too deeply.");
   const members = data as Record<string, unknown>;
   for (const key of Object.keys(members)) {
-    const replaced = replaceLeaves(members[key], replace, depth + 1);
+    const replaced = replaceStrings(members[key], replace, depth + 1);
     if (replaced !== members[key]) members[key] = replaced;
   }
   return data;
@@ -51,6 +51,8 @@ export function encodeMessage(message: object, maxBytes: number): Buffer {
     // By now a Buffer's toJSON has replaced it in `value`.
     return typeof value === "object" && this[key] instanceof Uint8Array ? attach(this[key], attachments) : value;
   });
+  // The worker ends a runner whose message nests too deeply, so an author must not be able to cause one.
+  if (json.length > 2 * MAX_DEPTH) replaceStrings(JSON.parse(json), (text) => text);
   const jsonBytes = Buffer.byteLength(json);
   const length = attachments.reduce((sum, attachment) => sum + attachment.length, LENGTH_BYTES + jsonBytes);
   if (jsonBytes > MAX_JSON_BYTES || length > maxBytes) throw new RangeError("The message is too large.");
@@ -78,9 +80,9 @@ export function decodeMessage(frame: Buffer): unknown {
     return frame.subarray(at, (at += length));
   };
   if (jsonBytesOf(frame) > MAX_JSON_BYTES) throw new RangeError("The message is too large.");
-  return replaceLeaves(parseJson(take(jsonBytesOf(frame)).toString()), (leaf) => {
-    if (leaf[0] !== MARK) return leaf;
-    const [, kind, length] = PLACEHOLDER.exec(leaf as string) ?? [];
+  return replaceStrings(parseJson(take(jsonBytesOf(frame)).toString()), (text) => {
+    if (text[0] !== MARK) return text;
+    const [, kind, length] = PLACEHOLDER.exec(text) ?? [];
     if (!kind) throw new SyntaxError("The message has a broken placeholder.");
     const bytes = take(Number(length));
     return kind === "bytes" ? new Uint8Array(bytes) : bytes.toString(kind as BufferEncoding);

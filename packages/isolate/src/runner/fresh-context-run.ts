@@ -96,7 +96,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
       case "log":
         return this.#progress.log(message[1]);
       case "succeed": {
-        const isDropped = message[1] === undefined && ((message as unknown[])[2] === true || this.#awaited.any);
+        const isDropped = message[1] === undefined && (message[2] === true || this.#awaited.any);
         return this.#settle({ result: message[1], warnings: isDropped ? [WORK_DROPPED] : undefined });
       }
       case "fail":
@@ -137,7 +137,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
     if (local) return void local.then((reply) => this.reply(requestId, reply));
     this.#progress.reportNow();
     if (!this.owner.send({ type: "request", id: this.id, requestId, operation, args }))
-      this.reply(requestId, errorReply(new RangeError("The request is too large.")));
+      this.reply(requestId, errorReply(new RangeError("The request is too large to send (ISOLATE_MEMORY_MB).")));
   }
 
   #deliver(message: HostMessage): void {

@@ -1,6 +1,6 @@
 import type { Writable } from "node:stream";
 import { MiB } from "@fnq/protocol";
-import type { FromRunner } from "../channel/messages.ts";
+import { type FromRunner, maxBytesOf, type MessageSizes } from "../channel/messages.ts";
 import { encodeMessage } from "../channel/runner-encoding.ts";
 import { Alarm } from "./alarm.ts";
 
@@ -10,12 +10,12 @@ const BACKED_UP_BYTES = 32 * MiB;
 /** Sends a runner's messages in batches: each wakes the worker and becomes a call to Redis, which cost more than a small run does. */
 export class Outbox {
   readonly #channel: Writable;
-  readonly #maxMessageBytes: number;
+  readonly #maxMessageBytes: MessageSizes;
   readonly #alarm = new Alarm();
   #gathered = 0;
   #dueAt = Infinity;
 
-  constructor(channel: Writable, maxMessageBytes: number) {
+  constructor(channel: Writable, maxMessageBytes: MessageSizes) {
     this.#channel = channel;
     this.#maxMessageBytes = maxMessageBytes;
   }
@@ -29,7 +29,7 @@ export class Outbox {
   add(message: FromRunner, maxDelayMs: number): boolean {
     let frame: Buffer;
     try {
-      frame = encodeMessage(message, this.#maxMessageBytes);
+      frame = encodeMessage(message, maxBytesOf(message, this.#maxMessageBytes));
     } catch {
       return false;
     }

@@ -19,7 +19,8 @@ export class Progress {
   }
 
   log(text: string): void {
-    if (this.#log.length <= this.#owner.config.limits.stdoutChars) this.#log += text;
+    // One character too many tells the worker that there was more.
+    this.#log += text.slice(0, this.#owner.config.limits.stdoutChars + 1 - this.#log.length);
     this.#reportSoon();
   }
 

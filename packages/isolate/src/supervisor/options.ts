@@ -55,13 +55,13 @@ export function memoryLimitOf(limits: Limits | undefined, settings: IsolateSetti
 
 /** `budgetBytes` is for all runners together. Each gets an even part, or more if the largest isolate needs it. */
 export function runnerConfig(settings: IsolateSettings, budgetBytes: number): RunnerConfig {
-  const isolateBytes = largestIsolateMb(settings) * MiB;
-  const part = Math.max(Math.floor(budgetBytes / settings.RUNNER_PROCESSES), 2 * isolateBytes);
-  // Either a request's body, or a result and a log. A character can take three bytes.
-  const contentBytes = Math.max(isolateBytes, 3 * (settings.MAX_RESULT_BYTES + settings.MAX_STDOUT_CHARS));
+  const part = Math.max(Math.floor(budgetBytes / settings.RUNNER_PROCESSES), 2 * largestIsolateMb(settings) * MiB);
+  // A guest counts characters, which can take three bytes each.
+  const progress = MAX_JSON_BYTES + 3 * settings.MAX_STDOUT_CHARS;
+  const done = progress + 3 * settings.MAX_RESULT_BYTES;
   return {
     memoryBytes: Math.min(settings.RUNNER_MEMORY_MB * MiB, part, budgetBytes),
-    maxMessageBytes: MAX_JSON_BYTES + contentBytes,
+    maxMessageBytes: { progress, done, request: Math.max(done, settings.ISOLATE_MEMORY_MB * MiB) },
     reuseContexts: settings.REUSE_CONTEXTS,
     limits: {
       stdoutChars: settings.MAX_STDOUT_CHARS,

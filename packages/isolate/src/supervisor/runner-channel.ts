@@ -3,7 +3,7 @@
 import type { Duplex } from "node:stream";
 import { serialize } from "node:v8";
 import { FrameReader, lengthPrefix } from "../channel/frames.ts";
-import type { FromRunner, RunnerConfig, ToRunner } from "../channel/messages.ts";
+import { type FromRunner, maxBytesOf, type RunnerConfig, type ToRunner } from "../channel/messages.ts";
 import { decodeMessage, jsonBytesOf } from "../channel/runner-encoding.ts";
 import { coalesce } from "./coalesce.ts";
 import { checkMessage } from "./message-schema.ts";
@@ -19,7 +19,7 @@ const BYTES_PER_UNIT = 8192;
 
 export interface ChannelListener {
   received(message: FromRunner): void;
-  /** A message had the wrong shape. `id` is whatever it gave as its run. */
+  /** A message had the wrong shape or size. `id` is whatever it gave as its run. */
   malformed(id: unknown): void;
   /** Nothing more can be understood or sent. */
   broken(): void;
@@ -30,15 +30,15 @@ export class RunnerChannel {
   readonly send = coalesce<ToRunner>((messages) => this.#write(messages));
   readonly #socket: Duplex;
   readonly #listener: ChannelListener;
-  readonly #maxUnreadBytes: number;
+  readonly #config: RunnerConfig;
   #units = 0;
   #periodStart = 0;
 
   constructor(socket: Duplex, config: RunnerConfig, listener: ChannelListener) {
     this.#socket = socket;
     this.#listener = listener;
-    this.#maxUnreadBytes = config.memoryBytes;
-    const frames = new FrameReader(config.maxMessageBytes, (frame) => this.#read(frame));
+    this.#config = config;
+    const frames = new FrameReader(Math.max(...Object.values(config.maxMessageBytes)), (frame) => this.#read(frame));
     // The process's exit says all that an error here could.
     socket.on("error", () => {});
     socket.on("data", (chunk: Buffer) => {
@@ -56,7 +56,8 @@ export class RunnerChannel {
     this.#units += 1 + jsonBytesOf(frame) / JSON_BYTES_PER_UNIT + frame.length / BYTES_PER_UNIT;
     const data = decodeMessage(frame);
     const message = checkMessage(data);
-    if (message) return this.#listener.received(message);
+    if (message && frame.length <= maxBytesOf(message, this.#config.maxMessageBytes))
+      return this.#listener.received(message);
     // Building the error that says what is wrong costs far more than accepting a message.
     this.#units += 50;
     this.#listener.malformed((Object(data) as { id?: unknown }).id);
@@ -74,7 +75,7 @@ export class RunnerChannel {
   }
 
   #write(messages: ToRunner[]): void {
-    if (this.#socket.writableLength > this.#maxUnreadBytes) return this.#break();
+    if (this.#socket.writableLength > this.#config.memoryBytes) return this.#break();
     const frame = serialize(messages);
     this.#socket.cork();
     this.#socket.write(lengthPrefix(frame.length));
