@@ -25,7 +25,7 @@ describe.runIf(CAN_CONFINE)("on Linux", () => {
     await once(server, "listening");
 
     const targets = JSON.stringify({ directory, port: server.address().port, pid: other.pid });
-    const runner = spawnRunner(true, [`--title=${targets}`, ...preload("confinement-probe.cjs")]);
+    const runner = spawnRunner(true, [`--title=${targets}`, ...preload("confinement-probe.mjs")]);
     const { run } = startEngine(runner);
     const outcomes = JSON.parse((await once(runner.stderr, "data"))[0]);
 
@@ -45,7 +45,7 @@ describe.runIf(CAN_CONFINE)("on Linux", () => {
   });
 
   test.each(["keepWarm", "run"])("if runners cannot be confined, %s says why and names the setting", async (way) => {
-    const { engine, run } = startEngine(spawnRunner(true, preload("no-seccomp.cjs")));
+    const { engine, run } = startEngine(spawnRunner(true, preload("no-seccomp.mjs")));
     await expect(way === "run" ? run() : engine.keepWarm()).rejects.toThrow(
       /could not confine itself: seccomp failed with ENOSYS\. .*CONFINE_RUNNERS=false/,
     );

@@ -1,5 +1,5 @@
 // Loaded into a runner before its own code. It makes seccomp() fail there, as it does on a kernel that has none.
-const koffi = require("koffi");
+import koffi from "koffi";
 
 const seccomp = process.arch === "x64" ? 317 : 277;
 // If the call's number is seccomp's, answer ENOSYS. Otherwise allow it.

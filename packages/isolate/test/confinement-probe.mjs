@@ -1,13 +1,13 @@
 // Loaded into a real runner before its own code. Once that has run, this tries what an escaped function would, with all
 // of Node and libc, against what the test has set up. It reports how each try ended.
-const { spawnSync } = require("node:child_process");
-const dgram = require("node:dgram");
-const { once } = require("node:events");
-const fs = require("node:fs");
-const net = require("node:net");
-const os = require("node:os");
-const { getSystemErrorName } = require("node:util");
-const koffi = require("koffi");
+import { spawnSync } from "node:child_process";
+import dgram from "node:dgram";
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import os from "node:os";
+import { getSystemErrorName } from "node:util";
+import koffi from "koffi";
 
 const { directory, port, pid } = JSON.parse(process.title);
 const file = `${directory}/secret`;
