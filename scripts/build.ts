@@ -2,4 +2,5 @@
 await import("./build-isolate-guest.ts");
 await import("./build-runner.ts");
 await import("./build-sandbox.ts");
+await import("../packages/client/build.ts");
 await import("../apps/playground/build.ts");
