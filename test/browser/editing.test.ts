@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { IS_FIREFOX } from "./browsers.ts";
 import type { PlaygroundPage } from "./playground-page.ts";
 import { Suite } from "./suite.ts";
 
@@ -122,7 +123,8 @@ test("an empty APIs pane shows its shape", async () => {
   expect(await playground.text("#apis")).toMatch(/"url".*"method".*"headers"/s);
 });
 
-test("the page follows the system's light or dark", async () => {
+// Firefox ESR cannot be told to emulate a colour scheme.
+test.skipIf(IS_FIREFOX)("the page follows the system's light or dark", async () => {
   const { page } = await suite.open();
   const brightness = async (colorScheme: "light" | "dark"): Promise<number> => {
     await page.emulateMedia({ colorScheme });
@@ -134,10 +136,8 @@ test("the page follows the system's light or dark", async () => {
 
 test("a narrow window needs no sideways scrolling", async () => {
   const playground = await suite.open({ viewport: { width: 320, height: 700 } });
-  const overflow = (): Promise<number> =>
-    playground.page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
   await playground.write("Code", "mine");
   await playground.button("Tool").click();
   expect(await playground.run(`throw new Error("${"long".repeat(99)}")`)).toBe("Failed");
-  expect(await overflow()).toBe(0);
+  expect(await playground.sidewaysOverflow()).toBe(0);
 });

@@ -6,6 +6,8 @@ const suite = new Suite();
 test("a page on plain HTTP, which lacks the clipboard's API and randomUUID, can copy and run", async () => {
   const playground = await suite.open({
     prepare: () => {
+      // This also runs in the blank page that a tab starts with.
+      if (!isSecureContext) return;
       Reflect.deleteProperty(Clipboard.prototype, "writeText");
       Reflect.deleteProperty(Crypto.prototype, "randomUUID");
     },

@@ -87,6 +87,11 @@ export class PlaygroundPage {
     return this.page.evaluate(() => navigator.clipboard.readText());
   }
 
+  /** By how many pixels the page can be scrolled sideways. */
+  sidewaysOverflow(): Promise<number> {
+    return this.page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
+  }
+
   /** The accessible name of the element that has the focus. */
   focused(): Promise<string | undefined> {
     return this.page.evaluate(() => document.activeElement?.ariaLabel ?? document.activeElement?.textContent);

@@ -94,6 +94,16 @@ test("a run's warnings, and an error's data and cause, are shown", async () => {
   expect(await playground.text("#outcome .warnings")).toBe("");
 });
 
+test("TypeScript runs, in every profile", async () => {
+  const playground = await suite.open();
+  await playground.page.locator("#language").selectOption("typescript");
+  for (const profile of ["workflow", "tool"]) {
+    await playground.page.locator("#profile").selectOption(profile);
+    expect(await playground.run("const limit: number = params.reviewAbove; return limit as number;")).toBe("Succeeded");
+    expect(await playground.read("Result")).toBe("500");
+  }
+});
+
 test("keys that look like numbers keep their order, on the way to Python and back", async () => {
   const playground = await suite.open();
   await playground.button("Python").click();

@@ -58,6 +58,7 @@ export class Checker {
       const result = await this.#connection.client().check(request, { signal });
       if (signal.aborted) return;
       const warnings = [...(result.warnings ?? []), ...this.#form.editor.misspeltFields(request)];
+      warnings.sort((one, other) => (one.line ?? 0) - (other.line ?? 0));
       this.#show(...verdictOn(result, warnings.length), [
         ...result.diagnostics.map((found) => ({ ...found, severity: "problem" as const })),
         ...warnings.map((found) => ({ ...found, severity: "warning" as const })),

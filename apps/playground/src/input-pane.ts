@@ -7,14 +7,14 @@ import { common, editing, loadText } from "./editor/base.ts";
 
 /** What an empty pane shows. */
 const SHAPES: Record<InputName, string> = {
-  params: `{ "name": "any JSON" }`,
-  blocks: `{ "block": { "field": "any JSON" } }`,
-  env: `{ "NAME": "text" }`,
-  context: `{ "name": "any JSON" }`,
-  apis: `{ "stock": {
-  "url": "https://shop.example/{sku}",
+  params: `Like { "name": "any JSON" }`,
+  blocks: `Like { "block": { "field": 1 } }`,
+  env: `Like { "NAME": "text" }`,
+  context: `Like { "name": "any JSON" }`,
+  apis: `Like { "stock": {
+  "url": "https://…/{sku}",
   "method": "GET",
-  "headers": { "X-Key": "secret" }
+  "headers": { "X-Key": "…" }
 } }`,
 };
 

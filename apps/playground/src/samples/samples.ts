@@ -41,15 +41,13 @@ export const SAMPLES = {
     profile: "agent",
     code: agent,
     inputs: {
-      params: `{
-  "cart": [
-    { "item": "Notebook",
-      "price": 4.5, "quantity": 3 },
-    { "item": "Fountain pen",
-      "price": 28, "quantity": 1 }
-  ]
-}`,
-      context: `{ "locale": "en-GB", "currency": "GBP" }`,
+      params: `{ "cart": [
+  { "item": "Notebook",
+    "price": 4.5, "quantity": 3 },
+  { "item": "Fountain pen",
+    "price": 28, "quantity": 1 }
+] }`,
+      context: `{\n  "locale": "en-GB",\n  "currency": "GBP"\n}`,
     },
   },
   Python: {
