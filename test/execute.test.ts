@@ -214,7 +214,7 @@ test.each([
   const language = code.startsWith("#") ? "python" : "javascript";
   const body = JSON.stringify({ code, language, envVars: { A: "value-a", B: "value-b", C: "value-c" } });
   const parsed = readExecuteRequest(body, Infinity, readSettings({}));
-  expect(variablesNamed(parsed, { stdout, runMs: 0 }).join("")).toBe(expected);
+  expect(variablesNamed(parsed)({ stdout, runMs: 0 }).join("")).toBe(expected);
 });
 
 test("a disconnect cancels the run", async () => {

@@ -9,6 +9,9 @@ export interface Ending {
   runMs: number;
 }
 
+/** Gives the names of the variables that Sim must hide, once it is known what the run has shown. */
+export type SecretNames = (ending: Ending) => string[];
+
 const STATUS: Record<ErrorCode, number> = {
   syntax_error: 422,
   unknown_reference: 422,
@@ -49,10 +52,11 @@ function sentence({ code, name, message, line, lineText }: RunError, timeoutMs: 
 
 /** The status and the JSON text that Sim reads. `secretNames` is left out unless it is given. */
 export function executeAnswer(
-  { result = "null", error, stdout, runMs }: Ending,
+  ending: Ending,
   timeoutMs: number,
-  secretNames: string[] | undefined,
+  secretNames: SecretNames | undefined,
 ): [status: number, json: string] {
+  const { result = "null", error, stdout, runMs } = ending;
   const output = JSON.stringify({ stdout: stdout.replace(/\n$/, ""), executionTime: Math.round(runMs) });
   const rest = JSON.stringify({
     success: !error,
@@ -64,7 +68,7 @@ export function executeAnswer(
       lineContent: error.lineText?.trim(),
       stack: error.stack,
     },
-    __resolvedSecretNames: secretNames,
+    __resolvedSecretNames: secretNames?.(ending),
   });
   const json = `${rest.slice(0, -1)},"output":{"result":${error ? "null" : result},${output.slice(1)}}`;
   return [error ? STATUS[error.code] : 200, json];

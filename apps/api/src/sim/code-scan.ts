@@ -1,7 +1,7 @@
 // What the API needs to know of Sim's code without compiling it. Each pattern takes time in proportion to the code.
 import type { Language } from "@fnq/protocol";
 import { type ParsedRequest, reveal } from "@fnq/requests";
-import type { Ending } from "./answer.ts";
+import type { Ending, SecretNames } from "./answer.ts";
 
 /** A token that is never closed ends with its line or with the code, so that nothing is scanned twice. */
 const QUOTED = String.raw`"(?:[^"\\\n]+|\\[^])*"?|'(?:[^'\\\n]+|\\[^])*'?`;
@@ -49,18 +49,18 @@ function namesIn(code: string, env: Record<string, string>): { names: Set<string
  * secret. So those that the code plainly reads are listed, and those that it might have read, if the answer has
  * their value.
  */
-export function variablesNamed({ spec, credentials }: ParsedRequest, ending?: Ending): string[] {
+export function variablesNamed({ spec, credentials }: ParsedRequest): SecretNames {
   const { code, language } = reveal({ spec, credentials, inputs: [] }).spec;
   const { env } = credentials;
   const { names: plain } = namesIn(withoutComments(code, language), env);
   const { names: possible, isOpen } = namesIn(code, env);
   const all = Object.keys(env);
   const inDoubt = all.filter((name) => !plain.has(name) && (isOpen || possible.has(name)));
-  return [...all.filter((name) => plain.has(name)), ...shownIn(ending, inDoubt, env)].sort();
+  return (ending) => [...all.filter((name) => plain.has(name)), ...shownIn(ending, inDoubt, env)].sort();
 }
 
-function shownIn(ending: Ending | undefined, names: string[], env: Record<string, string>): string[] {
-  if (!ending || names.length === 0) return names;
+function shownIn(ending: Ending, names: string[], env: Record<string, string>): string[] {
+  if (names.length === 0) return names;
   const answer = `${ending.result}${JSON.stringify([ending.stdout, ending.error])}`;
   if (names.length * answer.length > SEARCH_EFFORT) return names;
   return names.filter((name) => env[name] && answer.includes(JSON.stringify(env[name]).slice(1, -1)));
