@@ -135,6 +135,6 @@ test(
     console.log(JSON.stringify({ seed: SEED, runs: sent, ...tally, inflicted }));
     expect(wrong.slice(0, 5)).toEqual([]);
     expect(tally.repeated).toBeGreaterThan(0);
-    expect(await redis.client.hmget("{fnq}:fleet", "open", "bytes", "slots", "running")).toEqual(["0", "0", "0", "0"]);
+    expect(await redis.client.hmget("{fnq}:totals", "open", "bytes", "slots", "running")).toEqual(["0", "0", "0", "0"]);
   },
 );

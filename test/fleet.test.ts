@@ -98,7 +98,7 @@ describe("Redis", () => {
 
   test("losing every message only delays callers and cancellations", async () => {
     const proxy = await FaultyProxy.start(cleanup, redis.port);
-    proxy.passes = (data) => !data.includes("$7\r\nmessage\r\n");
+    proxy.passes = (data) => !data.includes("$8\r\nsmessage\r\n");
     const env = { REDIS_URL: `redis://127.0.0.1:${proxy.port}` };
     const [api] = await Promise.all([startApi(env), start("worker", { ...env, WORKER_CONCURRENCY: "1" })]);
     const { id } = await api.submit({ code: "console.log('go'); for (;;) {}" });
@@ -109,7 +109,7 @@ describe("Redis", () => {
   });
 
   test("returns to its starting keys, which share one hash tag", async () => {
-    const env = { RESULT_TTL_MS: "300", WORKFLOW_TTL_MS: "300" };
+    const env = { RESULT_TTL_MS: "300", WORKFLOW_TTL_MS: "300", HISTORY_TTL_MS: "300" };
     const [api] = await Promise.all([startApi(env), start("worker", env)]);
     const request = { env: { KEY: "a-secret-value" }, workflow: { id: "w", timeoutMs: 3000 }, name: "step" };
     await api.run({ ...request, code: `console.log(1); ${upstream.call("/")} return 1` });
@@ -118,12 +118,15 @@ describe("Redis", () => {
     await api.call("POST", "/v1/workflows/unused/cancel");
     expect((await redis.client.keys("*")).filter((key) => !key.startsWith("{fnq}:"))).toEqual([]);
 
-    const lasting = /^\{fnq\}:(fleet|swept-at|workers|worker:.*|stops:.*|runs:(meta|id|events|marker|stalled-check))$/;
-    await until(async () => (await redis.client.keys("*")).filter((key) => !lasting.test(key))).toEqual([
-      "{fnq}:tenant:/",
-    ]);
+    const lasting =
+      /^\{fnq\}:(deployment|totals|fleet|swept-at|workers|worker:.*|stops:.*|runs:(meta|id|events|marker|stalled-check))$/;
+    // Usage is kept for 35 days, and so is the count of its bytes.
+    const usage = /^\{fnq\}:(usage:.*|tenant:\/#usage|expiries|expiring|history-dropped:)$/;
+    const others = async () => (await redis.client.keys("*")).filter((key) => !lasting.test(key) && !usage.test(key));
+    await until(others).toEqual(["{fnq}:tenant:/"]);
     expect(await redis.client.pttl("{fnq}:tenant:/")).toBeGreaterThan(0);
-    expect(await redis.client.hmget("{fnq}:fleet", "open", "bytes", "slots", "running")).toEqual(["0", "0", "0", "0"]);
+    const counters = ["open", "bytes", "slots", "running", "received", "succeededBytes", "failedBytes"];
+    expect((await redis.client.hmget("{fnq}:totals", ...counters)).map(Number)).toEqual(counters.map(() => 0));
   });
 });
 
@@ -172,7 +175,7 @@ describe("with no worker", () => {
     expect(await stored()).not.toMatch(/an input|sealed|KEY/);
 
     await Promise.all([rotating.stop(), start("worker", { ENCRYPTION_KEY: newKey })]);
-    expect((await api.run(request)).error.message).toContain("ENCRYPTION_KEY");
+    expect((await api.run({ ...request, ttlMs: 500 })).error.message).toContain("ENCRYPTION_KEY");
   });
 });
 

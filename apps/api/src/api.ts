@@ -1,25 +1,32 @@
 import { Compiler } from "@fnq/compiler";
-import { type Keyring, Producer, type StoreOptions } from "@fnq/queue";
+import { MiB } from "@fnq/protocol";
+import { Producer, type QueueOptions } from "@fnq/queue";
 import type { Settings } from "@fnq/settings";
-import { type MetricsRegistry, reportQueueFigures } from "@fnq/telemetry";
+import { type MetricsRegistry, reportQueueFigures, reportTransfers } from "@fnq/telemetry";
 import type { Logger } from "pino";
 import { Access } from "./access.ts";
 import { HttpServer } from "./http-server.ts";
 import { OpenRequests } from "./open-requests.ts";
+import { serveBatches } from "./routes/batches.ts";
 import { serveCheck } from "./routes/check.ts";
 import { serveEvents } from "./routes/events.ts";
+import { serveHistory } from "./routes/history.ts";
 import { serveOpenApi } from "./routes/openapi.ts";
 import { servePlayground } from "./routes/playground.ts";
 import { countRequests, type Probes, serveMetrics, serveProbes } from "./routes/probes.ts";
 import { serveRuns } from "./routes/runs.ts";
 import { serveSim } from "./routes/sim.ts";
 import type { Services } from "./services.ts";
+import { Transfers } from "./transfers.ts";
+import { readBodies } from "./uploads.ts";
+
+/** With these, and the garbage that they leave, the process stays under 1 GB. */
+const TRANSFER_BYTES = 320 * MiB;
 
 export interface ApiOptions {
   settings: Settings;
   logger: Logger;
-  store: StoreOptions;
-  keyring: Keyring;
+  queue: QueueOptions;
   /** Of the whole process, which may hold a worker too. */
   probes: Probes;
   registry: MetricsRegistry;
@@ -30,17 +37,18 @@ export class Api {
   readonly #services: Services;
   readonly #server: HttpServer;
 
-  constructor({ settings, logger, store, keyring, probes, registry }: ApiOptions) {
+  constructor({ settings, logger, queue, probes, registry }: ApiOptions) {
     const access = new Access(settings);
     const services = {
       settings,
       access,
-      producer: new Producer(store, keyring, settings),
+      producer: new Producer(queue, settings),
+      transfers: new Transfers(Math.max(TRANSFER_BYTES, 8 * settings.MAX_REQUEST_BYTES, 8 * settings.MAX_RESULT_BYTES)),
       open: new OpenRequests(),
       compiler: new Compiler(),
     };
     this.#services = services;
-    this.#server = new HttpServer(logger, settings.MAX_REQUEST_BYTES);
+    this.#server = new HttpServer(logger);
 
     const { app } = this.#server;
     app.decorateRequest("caller", "");
@@ -48,10 +56,12 @@ export class Api {
       access.checkOrigin(headers);
       done();
     });
+    readBodies(app, services.transfers, settings.MAX_REQUEST_BYTES);
     serveProbes(app, probes);
     servePlayground(app);
     countRequests(app, registry);
     reportQueueFigures(registry, services.producer, settings);
+    reportTransfers(registry, services.transfers);
     serveOpenApi(app);
     serveSim(app, services);
     void app.register(async (keyed) => {
@@ -60,6 +70,8 @@ export class Api {
         done();
       });
       serveRuns(keyed, services);
+      serveBatches(keyed, services);
+      serveHistory(keyed, services);
       serveEvents(keyed, services);
       serveCheck(keyed, services);
       serveMetrics(keyed, registry);
@@ -83,9 +95,10 @@ export class Api {
 
   /** Finishes the open requests. When `hurry` resolves, callers that still wait get their runs as they stand. */
   async close(hurry: Promise<unknown>): Promise<void> {
-    const { open, producer, compiler } = this.#services;
+    const { open, producer, compiler, transfers } = this.#services;
     void hurry.then(() => open.endAll());
     await this.#server.close(hurry);
+    transfers.close();
     await Promise.all([producer.close(), compiler.close()]);
   }
 }

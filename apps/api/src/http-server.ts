@@ -8,30 +8,26 @@ const RETRY_AFTER_SECONDS = 1;
 /** For a request to arrive, not for its answer. */
 const RECEIVE_TIMEOUT_MS = 120_000;
 
-export function sendJson(reply: FastifyReply, status: number, json: string): FastifyReply {
-  return reply.code(status).header("content-type", "application/json; charset=utf-8").send(json);
+export const JSON_TYPE = "application/json; charset=utf-8";
+
+export function sendJson(reply: FastifyReply, status: number, json: string | Buffer): FastifyReply {
+  return reply.code(status).header("content-type", JSON_TYPE).send(json);
 }
 
 /** An HTTP server whose every refusal has the API's shape. */
 export class HttpServer {
   readonly app: FastifyInstance;
   readonly #logger: Logger;
-  readonly #maxRequestBytes: number;
 
-  constructor(logger: Logger, maxRequestBytes: number) {
+  constructor(logger: Logger) {
     this.#logger = logger;
-    this.#maxRequestBytes = maxRequestBytes;
     this.app = Fastify({
-      bodyLimit: maxRequestBytes,
       requestTimeout: RECEIVE_TIMEOUT_MS,
       return503OnClosing: false,
       forceCloseConnections: "idle",
       routerOptions: { maxParamLength: 4096 },
       frameworkErrors: (error, _, reply) => this.#refuse(error, reply),
     });
-    // Bodies stay bytes, whatever their declared type: `curl -d` declares a form.
-    this.app.removeAllContentTypeParsers();
-    this.app.addContentTypeParser("*", { parseAs: "buffer" }, (_, body, done) => done(null, body));
     this.app.setErrorHandler((error: FastifyError, _, reply) => this.#refuse(error, reply));
     this.app.setNotFoundHandler(({ method, url }) => {
       throw new Refusal("not_found", `There is no route ${method} ${url.split("?")[0]?.slice(0, 200)}.`);
@@ -61,18 +57,16 @@ export class HttpServer {
   }
 
   #refuse(error: FastifyError, reply: FastifyReply): void {
-    const { code, message } = this.#asRefusal(error);
+    const { code, message, id } = this.#asRefusal(error);
     if (code === "queue_full" || code === "unavailable") void reply.header("retry-after", RETRY_AFTER_SECONDS);
     if (code === "unauthorized") void reply.header("www-authenticate", "Bearer");
     // Closing at once would cut off a client that is still sending, before it has read the answer.
     void reply.removeHeader("connection");
-    void sendJson(reply, REFUSAL_STATUS[code], JSON.stringify({ error: { code, message } }));
+    void sendJson(reply, REFUSAL_STATUS[code], JSON.stringify({ error: { code, message, id } }));
   }
 
   #asRefusal(error: FastifyError): Refusal {
     if (error instanceof Refusal) return error;
-    if (error.statusCode === 413)
-      return new Refusal("too_large", `The body is larger than ${this.#maxRequestBytes} bytes (MAX_REQUEST_BYTES).`);
     if (error.statusCode && error.statusCode < 500) return new Refusal("invalid_request", error.message);
     this.#logger.error({ err: error }, "A request failed");
     return new Refusal("unavailable", "fnq could not serve the request. Its log has the cause.");

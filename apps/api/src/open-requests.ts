@@ -1,35 +1,45 @@
-import type { Wait } from "@fnq/queue";
 import type { FastifyReply } from "fastify";
+
+/** Something that a request is waiting for. */
+interface Wait {
+  /** Has the request answered now, with things as they stand. */
+  cutShort(): void;
+  /** The response has gone, or its client has. */
+  abandon(): void;
+}
 
 /** The requests that are being held open, each with the way to answer it early. */
 export class OpenRequests {
-  readonly #enders = new Set<() => void>();
+  readonly #waits = new Set<Wait>();
   #ending = false;
 
-  /** Calls `end` if the API is about to stop, and `closed` when the response has gone or its client has. */
-  add({ raw }: FastifyReply, end: () => void, closed: () => void): void {
-    if (raw.closed) return closed();
-    if (this.#ending) end();
-    this.#enders.add(end);
+  /** Holds a request for up to `limitMs`, or until the API is about to stop. If its client leaves, its runs go on. */
+  hold<Held extends Wait>({ raw }: FastifyReply, wait: Held, limitMs = Infinity): Held {
+    if (raw.closed) {
+      wait.abandon();
+      return wait;
+    }
+    if (this.#ending) wait.cutShort();
+    const timer = limitMs === Infinity ? undefined : setTimeout(() => wait.cutShort(), limitMs);
+    this.#waits.add(wait);
     raw.once("close", () => {
-      this.#enders.delete(end);
-      closed();
-    });
-  }
-
-  /** Holds a request for up to `limitMs`. If its client leaves, this never settles and the runs go on. */
-  hold(reply: FastifyReply, wait: Wait, limitMs: number): Wait["result"] {
-    const cutShort = (): void => wait.cutShort();
-    const timer = limitMs === Infinity ? undefined : setTimeout(cutShort, limitMs);
-    this.add(reply, cutShort, () => {
       clearTimeout(timer);
+      this.#waits.delete(wait);
       wait.abandon();
     });
-    return wait.result;
+    return wait;
+  }
+
+  /** A signal that aborts when the request should wait no longer, for any of those reasons. */
+  signal(reply: FastifyReply, limitMs = Infinity): AbortSignal {
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    this.hold(reply, { cutShort: abort, abandon: abort }, limitMs);
+    return controller.signal;
   }
 
   endAll(): void {
     this.#ending = true;
-    for (const end of this.#enders) end();
+    for (const wait of this.#waits) wait.cutShort();
   }
 }

@@ -1,5 +1,6 @@
 // The parts of an HTTP request beside its JSON fields.
 import { Refusal } from "@fnq/protocol";
+import { identifier } from "@fnq/protocol/schema";
 import type { Origin } from "@fnq/queue";
 import type { FastifyRequest } from "fastify";
 
@@ -10,8 +11,14 @@ declare module "fastify" {
   }
 }
 
+export interface ById {
+  Params: { id: string };
+}
+
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 export const LONGEST_WAIT_MS = 2 ** 31 - 1;
+/** Longer than the queue takes to end a run whose worker does not answer. */
+export const CANCEL_WAIT_MS = 2000;
 
 export const bodyOf = ({ body }: FastifyRequest): Buffer => (body as Buffer | undefined) ?? Buffer.alloc(0);
 
@@ -28,17 +35,35 @@ export function queryOf<Name extends string>(
   return query as Partial<Record<Name, string>>;
 }
 
+export function identifierOf<Text extends string | undefined>(field: string, text: Text): Text {
+  const issue = identifier.optional().safeParse(text).error?.issues[0];
+  if (issue) throw new Refusal("invalid_request", `${field}: ${issue.message}.`);
+  return text;
+}
+
+export function integerOf(field: string, text: string, least: number, most: number): number {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  const range = most === Number.MAX_SAFE_INTEGER ? `${least} or more` : `from ${least} to ${most}`;
+  throw new Refusal("invalid_request", `${field} must be a whole number, ${range}.`);
+}
+
+export const pageLimitOf = (text = "100"): number => integerOf("limit", text, 1, 1000);
+
+/** By `Prefer: wait=`. */
+export function preferredWaitMs({ headers }: FastifyRequest): number | undefined {
+  const seconds = /(?:^|[,;])\s*wait\s*=\s*"?(\d+(?:\.\d+)?)/i.exec(String(headers.prefer))?.[1];
+  return seconds === undefined ? undefined : Math.min(Number(seconds) * 1000, LONGEST_WAIT_MS);
+}
+
 /** How long the caller will wait for a run to finish: by `?wait=` and `Prefer: wait=`, or else `byDefault`. */
 export function waitMs(request: FastifyRequest, byDefault: number): number {
   const { wait } = queryOf(request, "wait");
   if (wait === "false") return 0;
   if (wait !== undefined && wait !== "true") throw new Refusal("invalid_request", "wait must be true or false.");
-  const seconds = /(?:^|[,;])\s*wait\s*=\s*"?(\d+(?:\.\d+)?)/i.exec(String(request.headers.prefer))?.[1];
-  if (seconds !== undefined) return Math.min(Number(seconds) * 1000, LONGEST_WAIT_MS);
-  return wait === "true" ? Infinity : byDefault;
+  return preferredWaitMs(request) ?? (wait === "true" ? Infinity : byDefault);
 }
 
-/** The time, since the epoch, after which an existing executor no longer waits. */
+/** The time, since the epoch, after which Sim no longer waits. */
 export function deadlineOf({ headers }: FastifyRequest): number {
   const text = headers["x-sim-execution-deadline-ms"] as string | undefined;
   if (!text) return Infinity;
@@ -53,6 +78,7 @@ export function originOf({ caller, headers }: FastifyRequest): Origin {
   return {
     caller,
     idempotencyKey,
+    keyIsForRetries: headers["idempotency-scope"] === "retries",
     traceparent: traceparent && TRACEPARENT.test(traceparent) ? traceparent : undefined,
   };
 }

@@ -6,3 +6,4 @@ export * from "./sizes.ts";
 export type * from "./history.ts";
 export type * from "./limits.ts";
 export * from "./warning.ts";
+export * from "./run-json.ts";

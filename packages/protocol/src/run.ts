@@ -110,28 +110,3 @@ export function finalStatus({ error }: Outcome): FinalStatus {
 export function failure(error: RunError): Outcome {
   return { error, stdout: "", runMs: 0, cpuMs: 0 };
 }
-
-export interface RunFacts {
-  id: string;
-  timeoutMs: number;
-  attempts: number;
-  queuedMs: number;
-  /** In milliseconds since the epoch. By default, as long ago as the run has taken. */
-  createdAt?: number;
-}
-
-const toMicrosecond = (ms: number): number => Math.round(Math.max(ms, 0) * 1000) / 1000;
-
-/** The JSON text of a {@link Run}. */
-export function runJson(facts: RunFacts, outcome: Outcome, status: RunStatus = finalStatus(outcome)): string {
-  const { id, timeoutMs, attempts, queuedMs } = facts;
-  const { result, yielded, error, warnings, stdout, engine, runMs, cpuMs } = outcome;
-  const timings = { queuedMs: toMicrosecond(queuedMs), runMs: toMicrosecond(runMs), cpuMs: toMicrosecond(cpuMs) };
-  const createdAt = new Date(facts.createdAt ?? Date.now() - queuedMs - runMs).toISOString();
-  return (
-    `{"id":"${id}","status":"${status}",` +
-    (result === undefined ? "" : `"result":${result},`) +
-    (yielded === undefined ? "" : `"yielded":[${yielded.join(",")}],`) +
-    JSON.stringify({ error, warnings, stdout, engine, timeoutMs, attempts, timings, createdAt }).slice(1)
-  );
-}

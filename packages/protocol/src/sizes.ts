@@ -1,4 +1,4 @@
 export const MiB = 1024 * 1024;
 
-/** A larger input travels as bytes, and is stored under a key of its own, as Lua copies and hashes each argument. */
+/** A larger input or outcome travels as bytes, and is stored under a key of its own, as Lua copies and hashes each argument. */
 export const LARGE_INPUT_BYTES = 65_536;

@@ -1,4 +1,4 @@
-import type { Argument } from "./store.ts";
+import type { Argument } from "./redis/scripts.ts";
 
 /** One script call should not hold Redis for long. */
 const MAX_CHARS = 4 * 1024 * 1024;

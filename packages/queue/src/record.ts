@@ -1,9 +1,9 @@
-import { workerLostError } from "@fnq/engine";
 // What is stored about a run, beside the fields that only the scripts use (see lua/lib/run.lua).
-import { type Outcome, type Profile, type RunError, type RunEvent, runJson, type RunStatus } from "@fnq/protocol";
+import { workerLostError } from "@fnq/engine";
+import type { Profile, RunError } from "@fnq/protocol";
 
 /** The version of every record and job that this release writes. */
-export const VERSION = "1";
+export const VERSION = "2";
 
 /** What never changes about a run, and is not secret. The items of a batch share one. */
 export interface Head {
@@ -24,7 +24,20 @@ export interface Head {
   maxResultBytes?: number;
   idempotency?: string;
   traceparent?: string;
+  /** As JSON text, which Lua need not be able to decode. */
+  metadata?: string;
+  /** It gets a summary, and counts as usage. */
+  history?: true;
+  /** Some part of its request has a key of its own. */
+  large?: true;
 }
+
+/** A value that is too large to pass through Lua has a key of its own. Its field then holds this in its place. */
+export const largeField = (bytes: number): string => `@${bytes}`;
+
+/** The size of the value that a field stands for, if it is a {@link largeField}. */
+export const largeBytes = (field: string): number | undefined =>
+  field[0] === "@" ? Number(field.slice(1)) : undefined;
 
 /** A tenant as keys hold it. Two callers never share one. */
 export const tenantKey = (caller: string, tenant = ""): string => `${caller}/${encodeURIComponent(tenant)}`;
@@ -37,17 +50,28 @@ export function givenNames(tenant: string, workflow?: string): { caller?: string
   return { caller: names[0], tenant: names[1], workflow: names[2] };
 }
 
+/** The members of a run's JSON that say whose it is, each with a comma before it. */
+export function labelsOf(tenant: string, { workflow, name, metadata }: Head): string {
+  if (tenant.endsWith("/") && !workflow && !metadata) return "";
+  const given = givenNames(tenant, workflow);
+  const members = JSON.stringify({ tenant: given.tenant, workflowId: given.workflow, name }).slice(1, -1);
+  return (members && `,${members}`) + (metadata ? `,"metadata":${metadata}` : "");
+}
+
 /** Why the queue ended a run. */
 export type Reason =
   | "cancelled"
   | "workflow_deadline"
   | "no_worker"
   | "workers_busy"
+  | "no_sandbox"
+  | "no_key"
+  | "uncollected"
   | "called_out"
   | "kills_workers"
   | "batch_too_large";
 
-export function errorFor(reason: Reason, { ttlMs, maxResultBytes }: Head): RunError {
+export function errorFor(reason: Reason, { ttlMs, maxResultBytes }: Pick<Head, "ttlMs" | "maxResultBytes">): RunError {
   const waited = `The run waited in the queue for its whole TTL of ${ttlMs} ms`;
   switch (reason) {
     case "cancelled":
@@ -58,6 +82,12 @@ export function errorFor(reason: Reason, { ttlMs, maxResultBytes }: Head): RunEr
       return { code: "queue_ttl", message: `${waited}: no worker was connected.` };
     case "workers_busy":
       return { code: "queue_ttl", message: `${waited}: all workers were busy.` };
+    case "no_sandbox":
+      return { code: "queue_ttl", message: `${waited}: no worker had a sandbox ready for it (SANDBOX_MAX_SESSIONS).` };
+    case "no_key":
+      return { code: "queue_ttl", message: `${waited}: no worker had the key to its secrets (ENCRYPTION_KEY).` };
+    case "uncollected":
+      return { code: "queue_ttl", message: `${waited}: its tenant had too many outcomes that nobody had collected.` };
     case "called_out":
       return workerLostError();
     case "kills_workers":
@@ -78,60 +108,10 @@ export interface Incident {
   error?: RunError;
 }
 
-/** A run's record, as lua/read.lua gives it. */
-export class RunRecord {
-  readonly status: RunStatus;
-  /** The stored events that were asked for. */
-  readonly events: RunEvent[];
-  readonly #id: string;
-  readonly #fields: string[];
-  readonly #now: number;
-
-  /** Undefined when there is no such run, or it is another caller's. */
-  static from(id: string, caller: string, now: number, [fields, events]: [string[], string[]]): RunRecord | undefined {
-    const [version, , tenant] = fields;
-    if (!version || !tenant?.startsWith(tenantKey(caller))) return undefined;
-    if (version !== VERSION) throw new Error(`Run ${id} has record version ${version}, from a later release of fnq.`);
-    return new RunRecord(id, now, fields, events);
-  }
-
-  private constructor(id: string, now: number, fields: string[], events: string[]) {
-    const state = fields[1];
-    this.status = state === "waiting" || state === "offered" ? "queued" : (state as RunStatus);
-    this.events = events.map((event) => JSON.parse(event) as RunEvent);
-    this.#id = id;
-    this.#fields = fields;
-    this.#now = now;
-  }
-
-  get ended(): boolean {
-    return this.status !== "queued" && this.status !== "running";
-  }
-
-  /** The run as callers see it. Unless a worker ended it, that is put together from all of its events. */
-  json(): string {
-    const [, , , run, headText = "", reason, attempts, acceptedAt, startedAt, endedAt] = this.#fields;
-    if (run) return run;
-    const head = JSON.parse(headText) as Head;
-    const end = Number(endedAt) || this.#now;
-    const start = (this.status !== "queued" && Number(startedAt)) || end;
-    const outcome: Outcome = {
-      error: reason ? errorFor(reason as Reason, head) : undefined,
-      stdout: "",
-      runMs: end - start,
-      cpuMs: 0,
-    };
-    if (head.profile === "agent") outcome.yielded = [];
-    for (const event of this.events) {
-      if (event.type === "log") outcome.stdout += event.text.slice(Math.max(outcome.stdout.length - event.offset, 0));
-      else outcome.yielded?.push(event.value);
-    }
-    const facts = {
-      id: this.#id,
-      timeoutMs: head.timeoutMs,
-      attempts: Number(attempts),
-      queuedMs: start - Number(acceptedAt),
-    };
-    return runJson(facts, outcome, this.status);
-  }
+export interface QueueObserver {
+  incident?(incident: Incident): void;
+  /** Whether every partition is answering. */
+  connection?(up: boolean, error?: Error): void;
+  /** A fault that nobody was waiting on. */
+  error?(error: unknown): void;
 }

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { egressSettings } from "./egress-settings.ts";
 import { isolateSettings } from "./isolate-settings.ts";
 import { sandboxSettings } from "./sandbox-settings.ts";
-import { integer, list, LONGEST_TIMER_MS, MINUTE_MS, port, seconds, textBytes } from "./setting-types.ts";
+import { flag, integer, list, LONGEST_TIMER_MS, MINUTE_MS, port, seconds, textBytes } from "./setting-types.ts";
 import { StartError } from "./start-error.ts";
 
 /** Every setting, with its type, unit and default. All are environment variables. */
@@ -22,14 +22,25 @@ export const settingsSchema = z.object({
     .default("info")
     .describe("`debug`, `info`, `warn`, `error` or `silent`."),
   REDIS_URL: z
-    .url({ protocol: /^rediss?$/, error: "must be a redis:// or rediss:// URL" })
+    .string()
+    .regex(
+      /^rediss?(?::\/\/|\+sentinel:\/\/[^/]+\/[^/])/i,
+      "must be a redis:// or rediss:// URL, or redis+sentinel://host:port,host:port/NAME",
+    )
     .optional()
-    .describe("`redis://` or, for TLS, `rediss://`. Without it, `fnq dev` starts a Redis of its own."),
+    .describe(
+      "One server or any node of a cluster, as `redis://` or `rediss://`, or `redis+sentinel://host:port,host:port/NAME`. Without it, `fnq dev` starts a Redis of its own.",
+    ),
+  REDIS_PARTITIONS: integer(1, 256)
+    .optional()
+    .describe(
+      "The queues over which tenants are spread. By default what Redis already holds, or else 1 on one server and 16 on a cluster.",
+    ),
   REDIS_NAMESPACE: z
     .string()
     .regex(/^[\w.-]+$/, "must be letters, digits, dots, hyphens or underscores")
     .default("fnq")
-    .describe("The hash tag of every key. Queues with different namespaces can share a Redis."),
+    .describe("What every key starts with. Queues with different namespaces can share a Redis."),
   API_KEYS: list
     .refine(
       (keys) => keys.every((key) => /^[\w.-]+:[!-~]{16,}$/.test(key)),
@@ -71,6 +82,10 @@ export const settingsSchema = z.object({
   WORKFLOW_TTL_MS: integer(1)
     .default(120 * MINUTE_MS)
     .describe("How long a workflow's deadline, cancellation and named outputs outlast it."),
+  HISTORY_ENABLED: flag.default(true).describe("Keeps a summary of each finished run, and each tenant's usage."),
+  HISTORY_TTL_MS: integer(1)
+    .default(24 * 60 * MINUTE_MS)
+    .describe("How long a finished run stays in the listing and the feed."),
   DRAIN_TIMEOUT_MS: integer(0, LONGEST_TIMER_MS)
     .optional()
     .describe(
@@ -100,10 +115,20 @@ export const settingsSchema = z.object({
   MAX_QUEUED_RUNS_PER_TENANT: integer(1).default(100_000).describe("The same, for one tenant."),
   MAX_QUEUED_BYTES: integer(1)
     .default(2048 * MiB)
-    .describe("The code and inputs of unfinished runs, past which requests get 429."),
+    .describe("The code, inputs and logs of unfinished runs, past which requests get 429."),
   MAX_QUEUED_BYTES_PER_TENANT: integer(1)
     .default(512 * MiB)
     .describe("The same, for one tenant."),
+  MAX_KEPT_BYTES: integer(MiB)
+    .optional()
+    .describe(
+      "Redis's memory for outcomes, workflows and idempotency keys. By default 35% of each server's `maxmemory`, or 1 GiB where it has none.",
+    ),
+  MAX_HISTORY_BYTES: integer(64 * 1024)
+    .optional()
+    .describe(
+      "Redis's memory for summaries. By default 10% of each server's `maxmemory`, or 512 MiB where it has none.",
+    ),
   MAX_BATCH_RESULT_BYTES: textBytes
     .default(256 * MiB)
     .describe("All the runs of a batch, as JSON. Items that finish past it fail."),

@@ -4,3 +4,4 @@ export { observeQueue, reportQueueFigures } from "./queue-telemetry.ts";
 export { METRICS_CONTENT_TYPE, MetricsRegistry } from "./registry.ts";
 export { RunTelemetry } from "./run-telemetry.ts";
 export { WorkerTelemetry } from "./worker-telemetry.ts";
+export { reportBudget, reportTransfers } from "./budget-telemetry.ts";

@@ -1,5 +1,6 @@
 import type { ExecutorObserver } from "@fnq/executor";
 import { ENGINES, type Outcome, PROFILES } from "@fnq/protocol";
+import type { ReleaseReason } from "@fnq/queue";
 import type { Logger } from "pino";
 import { observeEgress } from "./egress-telemetry.ts";
 import { observeIsolates } from "./isolate-telemetry.ts";
@@ -7,6 +8,8 @@ import type { MetricsRegistry } from "./registry.ts";
 import { runFields, type RunIdentity, type RunTelemetry } from "./run-telemetry.ts";
 import { observeSandboxes } from "./sandbox-telemetry.ts";
 import { tabulate } from "./series.ts";
+
+const RELEASES = ["memory", "sandbox", "key", "ttl", "load", "repeat", "lost", "lost-called-out"] as const;
 
 /** What a worker is asked at each scrape. */
 export interface WorkerFigures {
@@ -19,7 +22,9 @@ function declare(registry: MetricsRegistry) {
   const durations = registry.histogram("fnq_run_duration_seconds", "How long runs took in their engine.");
   const cpu = registry.counter("fnq_run_cpu_seconds_total", "CPU time that functions have used.");
   const starts = registry.counter("fnq_engine_starts_total", "Runs, by whether an isolate or session was ready.");
+  const releases = registry.counter("fnq_runs_released_total", "Runs that this worker gave back to the queue.");
   return {
+    releases: tabulate(RELEASES, (reason) => releases.series({ reason })),
     waits: tabulate(PROFILES, (profile) => waits.series({ profile })),
     engines: tabulate(ENGINES, (engine) => ({
       durations: tabulate(PROFILES, (profile) => durations.series({ profile, engine })),
@@ -70,6 +75,11 @@ export class WorkerTelemetry {
   /** The worker started the run again by itself, as the process that was running it had ended. */
   repeated(run: RunIdentity, times: number): void {
     this.#runs.repeated(run, "runner", times);
+  }
+
+  released(reason: ReleaseReason): void {
+    if (this.#series.releases[reason].value++ === 0 && reason === "key")
+      this.#logger.error("A run's secrets were encrypted with a key that is not in this worker's ENCRYPTION_KEY");
   }
 
   /** A fault of fnq's own. */

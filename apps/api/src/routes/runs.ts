@@ -1,68 +1,48 @@
-import { Refusal } from "@fnq/protocol";
-import { identifier } from "@fnq/protocol/schema";
-import { readBatchRequest, readRunRequest, type ParsedRequest } from "@fnq/requests";
+import type { RunView } from "@fnq/queue";
+import { readRunRequest } from "@fnq/requests";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import { sendJson } from "../http-server.ts";
-import { bodyOf, originOf, queryOf, waitMs } from "../request-parts.ts";
+import { sendRun } from "../download.ts";
+import { type ById, CANCEL_WAIT_MS, identifierOf, originOf, queryOf, waitMs } from "../request-parts.ts";
 import type { Services } from "../services.ts";
+import { withBody } from "../uploads.ts";
 
-export interface ById {
-  Params: { id: string };
-}
-
-/** Longer than the queue takes to end a run whose worker does not answer. */
-const CANCEL_WAIT_MS = 2000;
-
-function checked<Text extends string | undefined>(field: string, text: Text): Text {
-  const issue = identifier.optional().safeParse(text).error?.issues[0];
-  if (issue) throw new Refusal("invalid_request", `${field}: ${issue.message}.`);
-  return text;
-}
-
-export function serveRuns(app: FastifyInstance, { settings, producer, open }: Services): void {
-  async function submit(
-    request: FastifyRequest,
-    reply: FastifyReply,
-    parsed: ParsedRequest,
-  ): Promise<[status: number, runs: string[]]> {
-    const limitMs = waitMs(request, Infinity);
-    if (limitMs === 0) return [202, await producer.enqueue(parsed, originOf(request))];
-    const { wait } = await producer.submit(parsed, originOf(request));
-    const { runs, finished } = await open.hold(reply, wait, limitMs);
-    return [finished ? 200 : 202, runs];
-  }
+export function serveRuns(app: FastifyInstance, services: Services): void {
+  const { settings, producer, open } = services;
+  const send = (reply: FastifyReply, status: number, run: RunView): Promise<FastifyReply> =>
+    sendRun(reply, services, run, (json) => [status, json]);
 
   async function answerWithRun(
-    { params, caller }: FastifyRequest<ById>,
+    request: FastifyRequest<ById>,
     reply: FastifyReply,
     limitMs: number,
   ): Promise<FastifyReply> {
-    const runs =
-      limitMs === 0
-        ? await producer.read([params.id], caller)
-        : (await open.hold(reply, producer.wait([params.id], caller), limitMs)).runs;
-    return sendJson(reply, 200, runs.join());
+    const { caller, params } = request;
+    if (limitMs === 0) return send(reply, 200, await producer.read(caller, params.id));
+    return send(reply, 200, await open.hold(reply, producer.wait(caller, params.id), limitMs).result);
   }
 
   app.post("/v1/runs", async (request, reply) => {
-    const [status, runs] = await submit(request, reply, readRunRequest(bodyOf(request), settings));
-    return sendJson(reply, status, runs.join());
-  });
-
-  app.post("/v1/batches", async (request, reply) => {
-    const [status, runs] = await submit(request, reply, readBatchRequest(bodyOf(request), settings));
-    return sendJson(reply, status, `{"runs":[${runs.join()}]}`);
+    const [limitMs, origin] = [waitMs(request, Infinity), originOf(request)];
+    if (limitMs === 0)
+      return send(
+        reply,
+        202,
+        await withBody(request, (body) => producer.enqueue(readRunRequest(body, settings), origin)),
+      );
+    const wait = await withBody(request, (body) => producer.submit(readRunRequest(body, settings), origin));
+    const run = await open.hold(reply, wait, limitMs).result;
+    return send(reply, run.ended ? 200 : 202, run);
   });
 
   app.get<ById>("/v1/runs/:id", (request, reply) => answerWithRun(request, reply, waitMs(request, 0)));
 
   app.post<ById>("/v1/runs/:id/cancel", async (request, reply) => {
-    await producer.cancel(request.params.id, request.caller);
+    await producer.cancel(request.caller, request.params.id);
     return answerWithRun(request, reply, CANCEL_WAIT_MS);
   });
 
   app.post<ById>("/v1/workflows/:id/cancel", async (request) => {
-    const tenant = checked("tenant", queryOf(request, "tenant").tenant);
-    return { cancelled: await producer.cancelWorkflow(checked("id", request.params.id), request.caller, tenant) };
+    const tenant = identifierOf("tenant", queryOf(request, "tenant").tenant);
+    return { cancelled: await producer.cancelWorkflow(request.caller, tenant, identifierOf("id", request.params.id)) };
   });
 }

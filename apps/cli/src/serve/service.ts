@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Api, HttpServer, type Probes, serveMetrics, serveProbes } from "@fnq/api";
-import { Keyring, type StoreOptions } from "@fnq/queue";
+import { Keyring, type QueueOptions } from "@fnq/queue";
 import type { Settings } from "@fnq/settings";
 import { StartError } from "@fnq/settings/start-error";
 import { observeQueue, MetricsRegistry, RunTelemetry } from "@fnq/telemetry";
@@ -43,15 +43,18 @@ export class Service implements Probes {
     const registry = this.#registry;
     const runs = new RunTelemetry(registry, logger);
     const observerFor = observeQueue(registry, logger, runs);
-    const storeFor = (part: Role): StoreOptions => ({
+    const queueFor = (part: Role): QueueOptions => ({
       target: this.#redis ? { socket: this.#redis.socket } : { url: settings.REDIS_URL ?? "" },
       namespace: settings.REDIS_NAMESPACE,
+      partitions: settings.REDIS_PARTITIONS,
+      keyring,
+      workflowTtlMs: settings.WORKFLOW_TTL_MS,
       observer: observerFor(part),
     });
 
-    const shared = { settings, logger, keyring, registry };
-    if (role !== "worker") this.#api = new Api({ ...shared, store: storeFor("api"), probes: this });
-    if (id) this.#worker = new Worker({ ...shared, store: storeFor("worker"), id, runs });
+    const shared = { settings, logger, registry };
+    if (role !== "worker") this.#api = new Api({ ...shared, queue: queueFor("api"), probes: this });
+    if (id) this.#worker = new Worker({ ...shared, queue: queueFor("worker"), id, runs });
 
     const { PORT, METRICS_PORT = PORT } = settings;
     if (!this.#api) this.#addSidePort(PORT, "PORT");
@@ -88,7 +91,7 @@ export class Service implements Probes {
   }
 
   #addSidePort(port: number, setting: string): void {
-    const server = new HttpServer(this.#logger, 1024);
+    const server = new HttpServer(this.#logger);
     serveProbes(server.app, this);
     serveMetrics(server.app, this.#registry);
     this.#sidePorts.push({ server, port, setting });

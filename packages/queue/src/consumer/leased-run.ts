@@ -1,5 +1,6 @@
-import { Stop, type LoadedRun } from "@fnq/engine";
-import type { Outcome, RunEvent } from "@fnq/protocol";
+import type { Budget } from "@fnq/budget";
+import { type Declined, Stop } from "@fnq/engine";
+import type { Outcome, RunError, RunEvent } from "@fnq/protocol";
 import type { Head } from "../record.ts";
 
 /** A run as lua/claim.lua gives it. */
@@ -8,16 +9,32 @@ export type Claimed = [
   tenant: string,
   head: string,
   attempts: number,
+  acceptedAt: string,
   queuedMs: string,
+  ttlLeftMs: number,
   spec: string,
   input: string,
   sealed: string,
-  named: string,
+  expedited: number,
 ];
 
-/** What a held run needs of its consumer. */
-export interface Holder {
-  load(run: LeasedRun, claimed: Claimed): Promise<LoadedRun>;
+/** Why a worker gives a run back, as lua/release.lua lists them. */
+export type ReleaseReason = Declined["declined"] | "key" | "load" | "repeat" | "lost" | "lost-called-out";
+
+/** Past this part of the worker's buffers, a tenant that is over its share can add nothing to them. */
+const CROWDED = 0.75;
+
+export const BUFFERS_FULL: RunError = {
+  code: "memory_limit",
+  message:
+    "The inputs, logs and results of this tenant's runs are more than its share of the worker's memory " +
+    "(WORKER_MEMORY_MB). Collect its finished runs, or run fewer at once with limits.concurrency.",
+};
+
+/** What a leased run needs of its consumer. */
+export interface LeaseHolder {
+  /** The bytes of inputs, logs and outcomes that each tenant's runs have in this process. */
+  readonly buffers: Budget;
   /** Resolves to whether the run may go on. */
   mark(run: LeasedRun, field: "calledOut" | "attempts", value: number): Promise<boolean>;
   confirmLease(): Promise<void>;
@@ -31,35 +48,68 @@ export class LeasedRun {
   readonly tenant: string;
   readonly head: Head;
   readonly lease: string;
+  readonly createdAt: number;
+  /** When its TTL ends, on this machine's clock. */
+  readonly startBy: number;
   readonly stop = new Stop();
-  readonly loaded: Promise<LoadedRun>;
   attempts: number;
   /** It is another worker's now, or about to be, so its outcome here counts for nothing. */
   abandoned = false;
   /** The outcome waits for this, so that readers see logs and yields in their order. */
   eventsStored: Promise<void> | undefined;
-  readonly #holder: Holder;
+  /** What it has of the worker's buffers. */
+  bytes = 0;
+  readonly #holder: LeaseHolder;
   readonly #claimedAt = performance.now();
   readonly #queuedMs: number;
+  /** A caller is waiting for it before it collects the outcomes that fill its tenant's share. */
+  readonly #expedited: boolean;
   #calledOut: Promise<boolean> | undefined;
   #waiting = false;
 
-  constructor(claimed: Claimed, lease: string, holder: Holder) {
+  constructor(claimed: Claimed, lease: string, holder: LeaseHolder) {
     [this.id, this.tenant, , this.attempts] = claimed;
     this.head = JSON.parse(claimed[2]) as Head;
-    this.#queuedMs = Number(claimed[4]);
+    this.createdAt = Number(claimed[4]);
+    this.#queuedMs = Number(claimed[5]);
+    this.startBy = Date.now() + claimed[6];
+    this.#expedited = claimed[10] === 1;
     this.lease = lease;
     this.#holder = holder;
-    this.loaded = holder.load(this, claimed);
   }
 
   get retrySafe(): boolean {
     return this.head.retrySafe;
   }
 
+  get mayRepeat(): boolean {
+    return this.retrySafe || !this.#calledOut;
+  }
+
+  /** Whether its tenant holds more than its share of buffers that are nearly full. */
+  get isCrowdingOut(): boolean {
+    const { buffers } = this.#holder;
+    return buffers.used > buffers.limit * CROWDED && buffers.used > this.bytes && !buffers.hasRoom(this.tenant, 0);
+  }
+
   /** All the time since it was accepted that it did not spend running. */
   queuedMs({ runMs }: Outcome): number {
     return this.#queuedMs + performance.now() - this.#claimedAt - runMs;
+  }
+
+  /** Takes room for some of its inputs, unless its tenant has none. A run that is alone in the buffers has them all. */
+  reserve(bytes: number): boolean {
+    const { buffers } = this.#holder;
+    const isFree = buffers.used + bytes <= buffers.limit;
+    const hasRoom = buffers.hasRoom(this.tenant, bytes) || (isFree && (this.#expedited || buffers.used === this.bytes));
+    if (hasRoom) this.hold(this.bytes + bytes);
+    return hasRoom;
+  }
+
+  /** Sets what it has of the worker's buffers, whether or not there is room. */
+  hold(bytes: number): void {
+    this.#holder.buffers.take(this.tenant, bytes - this.bytes);
+    this.bytes = bytes;
   }
 
   /** The first call out is stored. Each later one needs only a lease that is known to stand. */
@@ -77,7 +127,9 @@ export class LeasedRun {
   }
 
   emit(event: RunEvent): void {
-    this.eventsStored = this.#holder.append(this, event);
+    this.hold(this.bytes + (event.type === "log" ? event.text : event.value).length);
+    if (this.isCrowdingOut) this.stop.request(BUFFERS_FULL);
+    else this.eventsStored = this.#holder.append(this, event);
   }
 
   waiting(waiting: boolean): void {

@@ -1,124 +1,123 @@
--- Stores requests, each whole or not at all.
+-- Stores requests, each whole or not at all. Sent twice, as after a failover, it stores each once.
 --
 -- In:  limits (JSON), the inbox of the API process, then for each request:
 --      request (JSON), head (JSON), spec, input, sealed credentials, and a spec and an input for each item.
---      An empty input is a large one, which has been put under its own key already, with a time to live.
--- Out: for each request "accepted", "conflict", "full SETTING", "lost" if such an input has gone, or "repeat ID" with the id of the first.
+--      A large value has been put under its own key already, with a time to live.
+-- Out: for each request "accepted TIME", "repeat ID" or "conflict ID" with the id of the first, "full SETTING",
+--      "too-large", or "lost" if a large value has gone.
+-- @include ending
+-- @include admission
 
-local limits, inbox = cjson.decode(ARGV[1]), ARGV[2]
-
-local function exceededLimit(tenant, runs, bytes)
-  return (fleet().open + runs > limits.MAX_QUEUED_RUNS and "MAX_QUEUED_RUNS")
-    or (tenant.open + runs > limits.MAX_QUEUED_RUNS_PER_TENANT and "MAX_QUEUED_RUNS_PER_TENANT")
-    or (fleet().bytes + bytes > limits.MAX_QUEUED_BYTES and "MAX_QUEUED_BYTES")
-    or (tenant.bytes + bytes > limits.MAX_QUEUED_BYTES_PER_TENANT and "MAX_QUEUED_BYTES_PER_TENANT")
-end
-
--- A run's place in its tenant's line is a time in microseconds.
-local lastPlace = now * 1000
+local inbox = ARGV[2]
+local WANTED_MS = 3000
+local lastPosition = now * 1000
 
 local function storeRun(id, request, headText, bytes, ...)
   local head, tenant = decodeHead(headText), tenantNamed(request.tenant)
-  local watchers = request.watch and inbox or ""
-  lastPlace = lastPlace + 1
-  local run = { id = id, state = "new", tenant = request.tenant, head = head, headText = headText, bytes = bytes, watchers = watchers, place = lastPlace, queuedAt = now }
+  lastPosition = lastPosition + 1
+  local run = {
+    id = id, state = "new", tenant = request.tenant, head = head, headText = headText, line = request.line, bytes = bytes,
+    acceptedAt = nowText, queuedAt = now, eventBytes = 0, position = lastPosition,
+  }
   count(tenant, "open", 1)
   count(tenant, "bytes", bytes)
   -- Any tenant that is waiting has been refused the free slots already.
-  local state = tenant.waiting == 0 and roomFor(tenant) > 0 and "offered" or "waiting"
-  move(run, state, "v", VERSION, "tenant", request.tenant, "head", headText, "bytes", bytes, "watchers", watchers, "acceptedAt", nowText, "queuedAt", nowText, ...)
+  local mayStart = tenant.waiting == 0 and math.min(freeSlots(tenant.slots), headroom(tenant), lineHeadroom(lineOfRun(run))) > 0
+  move(run, mayStart and "dispatched" or "waiting", "v", VERSION, "tenant", run.tenant, "head", headText, "line", run.line, "bytes", bytes, "acceptedAt", nowText, "queuedAt", nowText, ...)
   if head.workflow then
-    call("SADD", workflowKey(head.workflow, "runs"), id)
+    call("ZADD", KEY.workflowRuns .. head.workflow, request.revision, id)
   end
   return run
 end
 
--- The size of an input. If it is a large one, its key joins `staged`.
-local function inputBytes(id, input, staged)
-  if input ~= "" then
-    return #input
+local function storeSingle(request, headText, bytes, spec, input, sealed)
+  if not request.watch then
+    return storeRun(request.id, request, headText, bytes, "spec", spec, "input", input, "sealed", sealed)
   end
-  staged[#staged + 1] = inputKey(id)
-  local bytes = call("STRLEN", inputKey(id))
-  staged.lost = staged.lost or bytes == 0
-  return bytes
+  local run = storeRun(request.id, request, headText, bytes, "spec", spec, "input", input, "sealed", sealed, "watchers", inbox, "wantedUntil", whole(now + WANTED_MS))
+  run.watchers = inbox
+  return run
 end
 
 -- `at` is where the request's arguments start.
+local function storeBatch(request, at, sharedBytes, itemBytes)
+  local headText, spec, input, sealed = unpack(ARGV, at + 1, at + 4)
+  local head, tenant, runs = decodeHead(headText), tenantNamed(request.tenant), {}
+  call("HSET", KEY.batch .. head.batch, "v", VERSION, "tenant", tenant.name, "total", head.items, "open", head.items, "bytes", sharedBytes,
+    "spec", spec, "input", input, "sealed", sealed, "watchers", request.watch and inbox or "")
+  count(tenant, "bytes", sharedBytes)
+  lineOf(tenant, request.line).concurrency = request.batchConcurrency or 0
+  for item = 0, head.items - 1 do
+    runs[item + 1] = storeRun(head.batch .. "-" .. item, request, headText, itemBytes[item], "spec", ARGV[at + 5 + 2 * item], "input", ARGV[at + 6 + 2 * item])
+  end
+  if head.items == 0 then
+    endBatch(tenant, head)
+    if head.workflow then
+      settleWorkflow(head.workflow, head.workflowTtlMs)
+    end
+  end
+  return runs
+end
+
+-- The keys of its large values join `staged`.
 local function accept(request, at, staged)
   local headText, spec, input, sealed = unpack(ARGV, at + 1, at + 4)
   local head, tenant = decodeHead(headText), tenantNamed(request.tenant)
-
-  local sharedBytes = #spec + inputBytes(request.id, input, staged) + #sealed
-  local bytes, itemBytes = sharedBytes, {}
-  for item = 0, (head.items or 0) - 1 do
-    itemBytes[item] = #ARGV[at + 5 + 2 * item] + inputBytes(head.batch .. "-" .. item, ARGV[at + 6 + 2 * item], staged)
-    bytes = bytes + itemBytes[item]
+  local function measure(id, part, field)
+    if isLarge(field) then
+      staged[#staged + 1] = valueKey(id, part)
+      staged.lost = staged.lost or call("EXISTS", staged[#staged]) == 0
+    end
+    return sizeOf(field)
   end
 
-  local idempotencyKey = head.idempotency and prefix .. "idempotency:" .. head.idempotency
+  local sharedBytes = #headText + measure(request.id, "spec", spec) + measure(request.id, "input", input) + measure(request.id, "sealed", sealed)
+  local bytes, itemBytes = sharedBytes, {}
+  for item = 0, (head.items or 0) - 1 do
+    local id = head.batch .. "-" .. item
+    itemBytes[item] = #headText + measure(id, "spec", ARGV[at + 5 + 2 * item]) + measure(id, "input", ARGV[at + 6 + 2 * item])
+    bytes = bytes + itemBytes[item]
+  end
+  if request.reservation then
+    endCharge(tenant, request.reservation)
+  end
+
+  local idempotencyKey = head.idempotency and KEY.idempotency .. head.idempotency
   if idempotencyKey then
     local fingerprint, id = unpack(call("HMGET", idempotencyKey, "fingerprint", "id"))
     if id then
-      return fingerprint == request.fingerprint and "repeat " .. id or "conflict"
+      return (string.find(request.fingerprints, fingerprint, 1, true) and "repeat " or "conflict ") .. id
     end
   end
-  if staged.lost then
-    return "lost"
-  end
-  local exceeded = exceededLimit(tenant, head.items or 1, bytes)
-  if exceeded then
-    return "full " .. exceeded
+  local refusal = staged.lost and "lost" or not request.reservation and refusalFor(tenant, head.items or 1, bytes)
+  if refusal then
+    return refusal
   end
 
   if idempotencyKey then
-    call("HSET", idempotencyKey, "v", VERSION, "fingerprint", request.fingerprint, "id", request.id)
+    call("HSET", idempotencyKey, "v", VERSION, "fingerprint", string.match(request.fingerprints, "^%S+"), "id", request.id)
   end
-  local named = ""
-  if head.workflow then
-    openWorkflow(head.workflow, request)
-    named = namedOutputs(head.workflow)
-  end
-
-  local runs, shared = {}, { "spec", spec, "input", input, "sealed", sealed, "named", named }
-  if not head.batch then
-    runs[1] = storeRun(request.id, request, headText, bytes, unpack(shared))
-  elseif head.items > 0 then
-    call("HSET", batchKey(head.batch), "v", VERSION, "open", head.items, "bytes", sharedBytes, unpack(shared))
-    count(tenant, "bytes", sharedBytes)
-    for item = 0, head.items - 1 do
-      local itemSpec, itemInput = ARGV[at + 5 + 2 * item], ARGV[at + 6 + 2 * item]
-      runs[item + 1] = storeRun(head.batch .. "-" .. item, request, headText, itemBytes[item], "spec", itemSpec, "input", itemInput)
-    end
-  else
-    -- An empty batch is over at once.
-    call("DEL", inputKey(request.id))
-    if idempotencyKey then
-      call("PEXPIRE", idempotencyKey, head.keepMs)
-    end
-    if head.name then
-      nameOutput(head, head.batch, true)
-    end
-    if head.workflow then
-      closeWorkflowIfIdle(head.workflow, head.workflowTtlMs)
-    end
-  end
+  tenant.concurrency = request.concurrency or 0
+  request.revision = head.workflow and openWorkflow(head.workflow, request)
+  local runs = head.batch and storeBatch(request, at, sharedBytes, itemBytes)
+    or { storeSingle(request, headText, bytes, spec, input, sealed) }
 
   local reason = head.workflow and workflowStop(head.workflow)
   for _, run in ipairs(reason and runs or {}) do
     endFor(run, reason)
   end
-  return "accepted"
+  return "accepted " .. nowText
 end
 
 local answers, at = {}, 3
 while at <= #ARGV do
-  local request, head = cjson.decode(ARGV[at]), decodeHead(ARGV[at + 1])
-  local staged = {}
-  answers[#answers + 1] = accept(request, at, staged)
+  local request, head, staged = cjson.decode(ARGV[at]), decodeHead(ARGV[at + 1]), {}
+  local isStored = call("EXISTS", (head.batch and KEY.batch or KEY.run) .. request.id) == 1
+  local answer = isStored and "accepted " .. nowText or accept(request, at, staged)
   for _, key in ipairs(staged) do
-    call(answers[#answers] == "accepted" and "PERSIST" or "DEL", key)
+    call(string.find(answer, "^accepted") and "PERSIST" or "UNLINK", key)
   end
+  answers[#answers + 1] = answer
   at = at + 5 + 2 * (head.items or 0)
 end
 return respond(answers)

@@ -1,9 +1,10 @@
 -- Cancels a run, if it is this caller's and has not ended.
 --
--- In:  the run's id, and what the caller's tenants start with.
+-- In:  the caller, and the run's id.
+-- @include ending
 
-local run = openRun(ARGV[1])
-if run and string.sub(run.tenant, 1, #ARGV[2]) == ARGV[2] then
+local run = openRun(ARGV[2])
+if run and callerOf(run.tenant) == ARGV[1] then
   stop(run, "cancelled")
 end
 return respond()

@@ -1,17 +1,33 @@
--- The state of the queue, for metrics.
+-- The state of the partition, for metrics.
 --
--- Out: unfinished runs, running runs, stored bytes, workers, their slots, and the age in ms of the oldest queued run.
+-- Out: names and values, in turn.
+-- @include memory
 
-local open, running, bytes, capacity = unpack(call("HMGET", prefix .. "fleet", "open", "running", "bytes", "capacity"))
+local all = totals()
 
+-- The tenants that are served last wait longest, and so do those that are held back.
 local oldest = now
-local function consider(id)
-  oldest = math.min(oldest, id and tonumber(call("HGET", runKey(id), "queuedAt")) or now)
+local function consider(line)
+  local id = call("ZRANGE", KEY.waiting .. line, 0, 0)[1]
+  oldest = math.min(oldest, id and tonumber(call("HGET", KEY.run .. id, "queuedAt")) or now)
 end
--- The tenants that are served last wait longest.
-for _, tenant in ipairs(call("ZRANGE", prefix .. "backlog", -1000, -1)) do
-  consider(call("ZRANGE", prefix .. "waiting:" .. tenant, 0, 0)[1])
+for _, tenant in ipairs(call("ZRANGE", KEY.backlog, -300, -1)) do
+  for _, name in ipairs(call("ZRANGE", KEY.lines .. tenant, -3, -1)) do
+    consider(tenant .. " " .. name)
+  end
+end
+for _, line in ipairs(call("ZRANGE", KEY.paused, 0, 300)) do
+  consider(line)
 end
 
-local workers = call("ZCARD", prefix .. "workers")
-return respond({ open or 0, running or 0, bytes or 0, workers, capacity or 0, decimal(now - oldest) })
+local workers, sandboxes, slots = call("ZRANGE", KEY.workers, 0, -1), 0, 0
+for _, worker in ipairs(workers) do
+  local sandbox, concurrency = unpack(call("HMGET", KEY.worker .. worker, "sandbox", "concurrency"))
+  sandboxes, slots = sandboxes + (sandbox or 0), slots + (concurrency or 0)
+end
+return respond({
+  "open", all.open, "running", all.running, "heldBack", all.heldBack, "bytes", all.bytes, "workers", #workers, "sandboxWorkers", sandboxes, "slots", slots,
+  "oldestQueuedMs", math.floor(now - oldest), "queueUsed", queuedBytes(all), "queueBudget", all.queueBudget,
+  "pinned", pinnedBytes(all), "received", all.received, "keptBudget", all.keptBudget,
+  "historyUsed", all.succeededBytes + all.failedBytes, "historyBudget", all.historyBudget,
+})

@@ -1,25 +1,59 @@
--- Reads runs, and can have a process told of their changes from now on.
+-- Reads runs, and can have a process told of their changes from now on. Another caller's run is as good as absent.
 --
--- In:  the process's inbox, then for each run: id, what to watch ("", "end" or "events"), the first event wanted.
--- Out: the time, then for each run its fields and its events.
+-- In:  the process's inbox, then for each run: the caller, the id, what to watch ("", "end" or "events"), and the
+--      offset of the first event wanted.
+-- Out: the time, then for each run 0, or its fields and, unless they are many, its events.
+-- @include run
 
 local inbox = ARGV[1]
-local answers = { nowText }
-for at = 2, #ARGV, 3 do
-  local id, watch, firstEvent = unpack(ARGV, at, at + 2)
-  local key = runKey(id)
-  local run = watch ~= "" and openRun(id)
-  if run and not string.find(run.watchers, inbox, 1, true) then
-    call("HSET", key, "watchers", run.watchers .. " " .. inbox)
+-- A process that is still waiting reads again within this.
+local WANTED_MS = 3000
+local EXPEDITE_EVERY_MS = 500
+local MAX_EVENT_BYTES = 16384
+
+-- While a tenant has too many uncollected outcomes its runs wait, but the caller may be waiting for just this one before
+-- it collects any. Such runs are let through, one at a time.
+local function expedite(run)
+  local tenant = tenantNamed(run.tenant)
+  local hasSlot = math.min(headroom(tenant), headroom(lineOfRun(run)), totals().capacity - totals().slots) > 0
+  if hasSlot and tenant.overdraft == 0 and isFull(tenant) and (tonumber(call("HGET", tenant.key, "expediteAt")) or 0) <= now then
+    call("HSET", tenant.key, "expediteAt", whole(now + EXPEDITE_EVERY_MS))
+    move(run, "dispatched", "expedited", 1)
   end
-  if run and watch == "events" then
+end
+
+local function watch(run, what)
+  local key = KEY.run .. run.id
+  addWatcher(key, "watchers", run.watchers, inbox)
+  call("HSET", key, "wantedUntil", whole(now + WANTED_MS))
+  if what == "events" then
     call("HSET", key, "streamed", 1)
   end
-  local fields = call("HMGET", key, "v", "state", "tenant", "run", "head", "reason", "attempts", "acceptedAt", "startedAt", "endedAt")
-  for index = 1, #fields do
+  if run.state == "waiting" then
+    expedite(run)
+  end
+end
+
+local function read(caller, id, what, from)
+  local fields = call("HMGET", KEY.run .. id, "v", "state", "tenant", "head", "reason", "attempts", "acceptedAt", "startedAt", "endedAt", "outcome", "eventBytes")
+  if not fields[1] or callerOf(fields[3] or "") ~= caller then
+    return 0
+  end
+  local run = what ~= "" and NEXT_STATES[fields[2]] and openRun(id)
+  if run then
+    watch(run, what)
+  end
+  local needsEvents = what == "events" or not (fields[10] or run)
+  local eventBytes = (tonumber(fields[11]) or 0) - from
+  fields[12] = needsEvents and eventBytes > 0 and eventBytes <= MAX_EVENT_BYTES and call("GETRANGE", KEY.events .. id, from, -1)
+  for index = 1, 12 do
     fields[index] = fields[index] or ""
   end
-  local needsEvents = watch == "events" or (fields[4] == "" and not (run and watch == "end"))
-  answers[#answers + 1] = { fields, needsEvents and call("LRANGE", prefix .. "events:" .. id, firstEvent, -1) or {} }
+  return fields
+end
+
+local answers = { nowText }
+for at = 2, #ARGV, 4 do
+  answers[#answers + 1] = read(unpack(ARGV, at, at + 3))
 end
 return respond(answers)

@@ -1,47 +1,101 @@
 -- Does what is due, on Redis's clock. Every process runs it, so deadlines hold while any of them lives.
---
--- Out: 1 if there is more to do at once.
+-- @include workers
 
-local LIMIT = 1000
+local LIMIT = 500
 
-local function dueIn(key, by)
-  return call("ZRANGEBYSCORE", prefix .. key, "-inf", by, "LIMIT", 0, LIMIT)
+-- Calls `handle` for what is due in a sorted set, and notes when the next will be. It may return how much work it was.
+local function sweepSet(key, handle)
+  local first = tonumber(call("ZRANGE", key, 0, 0, "WITHSCORES")[2])
+  if first and first <= now then
+    local work = 0
+    for _, member in ipairs(call("ZRANGEBYSCORE", key, "-inf", nowText, "LIMIT", 0, LIMIT)) do
+      work = work + (work < LIMIT and handle(member) or 1)
+    end
+    first = tonumber(call("ZRANGE", key, 0, 0, "WITHSCORES")[2])
+  end
+  nextDue = math.min(nextDue, first or nextDue)
 end
 
 -- After a gap in the sweeps, Redis itself was away, and no worker could have renewed its lease.
-local sweptAt = tonumber(call("GET", prefix .. "swept-at")) or 0
+totals()
+local sweptAt = tonumber(call("HGET", KEY.totals, "sweptAt")) or 0
 if now - sweptAt > 3000 then
-  for _, worker in ipairs(dueIn("workers", now + LEASE_MS / 2)) do
-    call("ZADD", prefix .. "workers", now + LEASE_MS / 2, worker)
+  for _, worker in ipairs(call("ZRANGEBYSCORE", KEY.workers, "-inf", now + LEASE_MS / 2)) do
+    call("ZADD", KEY.workers, whole(now + LEASE_MS / 2), worker)
   end
 end
-if now - sweptAt > 1000 then
-  call("SET", prefix .. "swept-at", now, "PX", 60000)
+if now - sweptAt > 500 then
+  call("HSET", KEY.totals, "sweptAt", nowText)
 end
-for _, worker in ipairs(dueIn("workers", now)) do
+
+sweepSet(KEY.workers, function(worker)
   removeWorker(worker, false)
-end
+end)
 
-local stopped = 0
-for _, workflow in ipairs(dueIn("due-workflows", now)) do
-  stopped = stopped + (stopped < LIMIT and stopWorkflow(workflow, LIMIT) or 0)
-end
+sweepSet(KEY.dueWorkflows, function(workflow)
+  if call("EXISTS", KEY.workflowRuns .. workflow) == 1 then
+    return stopWorkflow(workflow, LIMIT)
+  end
+  deleteWorkflow(workflow)
+end)
 
-local due = dueIn("due", now)
-for _, id in ipairs(due) do
-  local run = openRun(id)
-  if not run then
-    call("ZREM", prefix .. "due", id)
+sweepSet(KEY.due, function(id)
+  local run, isLater = openRun(id)
+  if isLater then
+    -- It stays due for the release that wrote it, behind what this one can do.
+    call("ZADD", KEY.due, whole(now + 1000), id)
+  elseif not run then
+    call("ZREM", KEY.due, id)
   elseif run.stop then
     endFor(run, run.stop)
+  elseif run.state == "running" then
+    -- A process of an earlier release has removed its worker.
+    call("ZREM", KEY.due, id)
+    takeBack(run, false)
   elseif expiresAt(run) <= now then
     expire(run)
-  elseif run.state == "offered" then
-    -- It is offered again, in its turn. Should its first job still turn up, that does no harm.
+  elseif run.state == "dispatched" then
+    -- It is dispatched again, in its turn. Should its first job still turn up, that does no harm.
     move(run, "waiting")
   else
-    call("ZADD", prefix .. "due", whole(expiresAt(run)), id)
+    schedule(KEY.due, expiresAt(run), id)
   end
-end
+end)
 
-return respond((#due == LIMIT or stopped >= LIMIT) and 1 or 0)
+-- A paused tenant is simply ranked again. A throttled line gets a wider window.
+sweepSet(KEY.paused, function(member)
+  call("ZREM", KEY.paused, member)
+  local name, lineName = string.match(member, "^(%S+) ?(.*)$")
+  local line = lineName ~= "" and lineOf(tenantNamed(name), lineName)
+  tenantNamed(name)
+  if line and line.step > 0 and line.waiting > 0 and line.step < 1e6 then
+    line.window, line.step = line.window + line.step, line.step * 4
+    schedule(KEY.paused, now + 100, member)
+  elseif line then
+    line.step = 0
+  end
+end)
+
+sweepSet(KEY.expiries, function(note)
+  local at, counter, name = string.match(note, "^(%d+) (%S+) (.*)$")
+  count(tenantNamed(name), counter, -(call("HGET", KEY.expiring, note) or 0))
+  call("HDEL", KEY.expiring, note)
+  call("ZREM", KEY.expiries, note)
+  return counter == "received" and 1 + call("ZREMRANGEBYSCORE", KEY.received .. name, "-inf", at) / 50
+end)
+
+sweepSet(KEY.dueHistory, function(shelf)
+  local ttlMs, status, tenant = totals().historyTtlMs, string.match(shelf, "^(%S+) (.*)$")
+  dropSummaries(shelf, whole((now - ttlMs) * 1000), 200)
+  local oldest = call("ZRANGE", indexesOf(status, tenant, "")[2], 0, 0)[1]
+  if oldest then
+    -- A little late, so that a busy tenant's go many at a time.
+    schedule(KEY.dueHistory, oldest / 1000 + ttlMs + (oldest / 1000 + ttlMs > now and ttlMs / 1000 or 0), shelf)
+  end
+  return 50
+end)
+
+if totals().historyBudget > 0 then
+  evictSummaries()
+end
+return respond()

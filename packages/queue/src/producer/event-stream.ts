@@ -1,8 +1,8 @@
 import { jsonMembers, scanJson } from "@fnq/json";
 import type { RunEvent } from "@fnq/protocol";
-import type { RunRecord } from "../record.ts";
 import type { Inbox } from "./inbox.ts";
-import { notFound } from "./wait.ts";
+import { notFound, orRefuse } from "./refusals.ts";
+import { hasEnded, parseEvents, type RunView } from "./run-view.ts";
 
 export interface StreamedEvent {
   /** How much of stdout, and how many yielded values, the stream has given by the end of this event. */
@@ -10,6 +10,17 @@ export interface StreamedEvent {
   type: "log" | "yield" | "done";
   /** JSON text. */
   data: string;
+  /** With `done`. */
+  run?: RunView;
+}
+
+export interface EventsWanted {
+  caller: string;
+  id: string;
+  lastEventId: string | undefined;
+  signal: AbortSignal;
+  /** Resolves when there is room in this process for so much of the tenant's, in place of what the stream had. */
+  hold(tenant: string, bytes: number): Promise<void>;
 }
 
 /** How far a reader has got. Counting by content keeps a repeated run from saying anything twice. */
@@ -52,38 +63,54 @@ function eventsIn(run: string): RunEvent[] {
 }
 
 /** A run's events from the start, or from after `lastEventId`. Throws before the first if there is no such run. */
-export async function openEvents(
-  inbox: Inbox,
-  { id, caller, lastEventId }: { id: string; caller: string; lastEventId: string | undefined },
-  signal: AbortSignal,
-): Promise<AsyncGenerator<StreamedEvent>> {
+export async function openEvents(inbox: Inbox, wanted: EventsWanted): Promise<AsyncGenerator<StreamedEvent>> {
+  const { caller, id, lastEventId, signal, hold } = wanted;
   let news = Promise.withResolvers<void>();
-  const stopListening = inbox.listen(id, () => news.resolve());
-  const stop = (): void => {
+  const stopListening = inbox.listen(caller, id, () => news.resolve());
+  signal.addEventListener("abort", () => {
     stopListening();
     news.resolve();
-  };
-  signal.addEventListener("abort", stop);
+  });
 
-  async function* follow(first: RunRecord): AsyncGenerator<StreamedEvent> {
+  let bytesRead = 0;
+  /** The events that have been stored since the last call. Nothing, if the run is gone. */
+  async function readOn(): Promise<{ events: RunEvent[]; ended: boolean } | undefined> {
+    const { partition, stored } = await inbox.readStored(caller, id, "events", bytesRead);
+    if (!stored) return undefined;
+    const unread = Math.max(Number(stored[10]) - bytesRead, 0);
+    let lines: string | Buffer = stored[11];
+    if (unread > 0 && !lines) {
+      await hold(stored[2], unread);
+      lines =
+        (await orRefuse(partition, () => partition.readValue(partition.keys.events(id), unread, bytesRead))) ?? "";
+    }
+    if (lines) bytesRead += unread;
+    return { events: parseEvents(lines), ended: hasEnded(stored[1]) };
+  }
+
+  async function* finish(position: Position): AsyncGenerator<StreamedEvent> {
+    const run = await inbox.read(caller, id);
+    if (!run) return;
+    await hold(run.tenant, run.bytes);
+    const data = String(await run.load());
+    yield* position.pass(eventsIn(data));
+    yield { id: `${position.id}-done`, type: "done", data, run };
+  }
+
+  async function* follow(): AsyncGenerator<StreamedEvent> {
     const position = new Position(lastEventId);
-    let eventsRead = 0;
-    // Null while Redis is away.
-    for (let record: RunRecord | null | undefined = first; record !== undefined && !signal.aborted;) {
-      yield* position.pass(record?.events ?? []);
-      if (record?.ended) {
-        const run = (eventsRead === 0 ? record : ((await inbox.read(id, caller)) ?? record)).json();
-        yield* position.pass(eventsIn(run));
-        return yield { id: `${position.id}-done`, type: "done", data: run };
-      }
-      eventsRead += record?.events.length ?? 0;
+    while (latest && !signal.aborted) {
+      yield* position.pass(latest.events.splice(0));
+      if (latest.ended) return yield* finish(position);
+      await hold("", 0);
       await news.promise;
       news = Promise.withResolvers();
-      record = await inbox.read(id, caller, "events", eventsRead).catch(() => null);
+      // While Redis is away the stream goes on.
+      latest = await readOn().catch(() => latest);
     }
   }
 
-  const first = await inbox.read(id, caller, "events");
-  if (!first) throw notFound(id);
-  return follow(first);
+  let latest = await readOn();
+  if (!latest) throw notFound(id);
+  return follow();
 }

@@ -1,41 +1,46 @@
 import { randomBytes } from "node:crypto";
-import { Refusal } from "@fnq/protocol";
 import { batcher } from "../batcher.ts";
-import { RunRecord } from "../record.ts";
-import type { Store } from "../store.ts";
+import type { Partition } from "../partition.ts";
+import type { Partitions } from "../partitions.ts";
+import type { Argument } from "../redis/scripts.ts";
+import { splitLine } from "../redis/subscriber.ts";
+import { orRefuse } from "./refusals.ts";
+import { type RunView, type StoredRun, viewOfOutcome, viewOfRecord } from "./run-view.ts";
 
 const POLL_EVERY_MS = 1000;
 const POLLED_AT_ONCE = 1000;
+/** A batch's id. An item's has a hyphen and its index after it. */
+const UUID_CHARS = 36;
 
-/** Gets the finished run, or an empty string when there may be something new to read. */
-type Listener = (run: string) => void;
+/** Gets a finished run, or nothing when there may be something new to read. `id` is an item's, for a batch's listener. */
+type Listener = (run: RunView | undefined, id: string) => void;
 
-export function unavailable(): Refusal {
-  return new Refusal("unavailable", "Redis is not reachable (REDIS_URL). Try again shortly.");
-}
+/** What Redis tells this inbox from now on, about a run that is read: nothing, its end, or its events too. */
+export type Watch = "" | "end" | "events";
 
-/** How one API process hears of changes to runs. Messages can be lost, so it also asks now and then. */
+/**
+ * How one API process reads runs and hears of changes to them. Messages can be lost, so it also asks now and then.
+ *
+ * Every read and every listener is a caller's. The scripts do not show a caller another's run, and a message is given
+ * only to listeners of the caller that it names, so no route can reach a run by skipping a check.
+ */
 export class Inbox {
   readonly name = randomBytes(8).toString("hex");
-  readonly #store: Store;
-  /** The next to be polled comes first. */
-  readonly #listeners = new Map<string, { all: Listener[]; polled: boolean }>();
-  readonly #read = batcher<[number, [string[], string[]]]>(async (args) => {
-    const [now, ...answers] = await this.#store.run<[string, ...[string[], string[]][]]>("read", [this.name, ...args]);
-    return answers.map((answer) => [Number(now), answer]);
-  });
+  readonly partitions: Partitions;
+  /** By caller and id. The next to be polled comes first. */
+  readonly #listeners = new Map<string, { id: string; all: Set<Listener>; polled: boolean }>();
+  #readers: ((args: Argument[]) => Promise<[now: number, StoredRun | 0]>)[] = [];
   #poller: NodeJS.Timeout | undefined;
 
-  constructor(store: Store) {
-    this.#store = store;
+  constructor(partitions: Partitions) {
+    this.partitions = partitions;
   }
 
   async open(): Promise<void> {
-    await this.#store.open(
-      this.name,
-      (id, run) => this.#tell(id, run),
-      () => [...this.#listeners.keys()].forEach((id) => this.#tell(id, "")),
-    );
+    await this.partitions.open(this.name, {
+      line: (id, rest) => this.#receive(id, ...splitLine(rest)),
+      gap: () => [...this.#listeners].forEach(([key, { id }]) => this.#tell(key, undefined, id)),
+    });
     this.#poller = setInterval(() => this.#poll(), POLL_EVERY_MS);
   }
 
@@ -43,39 +48,58 @@ export class Inbox {
     clearInterval(this.#poller);
   }
 
-  /** Reads a run. With `watch`, Redis tells this inbox of its end, or of its events too, from then on. */
-  async read(
-    id: string,
+  /** Resolves to nothing if the caller has no such run. */
+  async read(caller: string, id: string, watch: Watch = ""): Promise<RunView | undefined> {
+    const { partition, now, stored } = await this.readStored(caller, id, watch, 0);
+    return stored ? viewOfRecord(partition, id, stored, now) : undefined;
+  }
+
+  /** `from` is the offset of the first event wanted. */
+  readStored(
     caller: string,
-    watch: "" | "end" | "events" = "",
-    firstEvent = 0,
-  ): Promise<RunRecord | undefined> {
-    const [now, answer] = await this.#read([id, watch, firstEvent]).catch(() => Promise.reject(unavailable()));
-    return RunRecord.from(id, caller, now, answer);
+    id: string,
+    watch: Watch,
+    from: number,
+  ): Promise<{ partition: Partition; now: number; stored: StoredRun | 0 }> {
+    return orRefuse(this.partitions.ofId(id), async (partition) => {
+      const read = (this.#readers[partition.index] ??= batcher(async (args) => {
+        const [now, ...runs] = await partition.run<[string, ...(StoredRun | 0)[]]>("read", [this.name, ...args]);
+        return runs.map((run) => [Number(now), run]);
+      }));
+      const [now, stored] = await read([caller, id, watch, from]);
+      return { partition, now, stored };
+    });
   }
 
   /** Returns the way to stop listening. */
-  listen(id: string, listener: Listener): () => void {
-    const entry = this.#listeners.get(id) ?? { all: [], polled: false };
-    this.#listeners.set(id, entry);
-    entry.all.push(listener);
+  listen(caller: string, id: string, listener: Listener): () => void {
+    const key = `${caller}/${id}`;
+    const entry = this.#listeners.get(key) ?? { id, all: new Set(), polled: false };
+    this.#listeners.set(key, entry);
+    entry.all.add(listener);
     return () => {
-      entry.all = entry.all.filter((other) => other !== listener);
-      if (entry.all.length === 0 && this.#listeners.get(id) === entry) this.#listeners.delete(id);
+      if (entry.all.delete(listener) && entry.all.size === 0) this.#listeners.delete(key);
     };
   }
 
-  #tell(id: string, run: string): void {
-    for (const listener of this.#listeners.get(id)?.all ?? []) listener(run);
+  #receive(id: string, tenant: string, outcome: string): void {
+    const partition = this.partitions.ofId(id);
+    const run = partition && outcome ? viewOfOutcome(partition, id, tenant, outcome) : undefined;
+    const caller = tenant.slice(0, tenant.indexOf("/"));
+    this.#tell(`${caller}/${id}`, run, id);
+    if (id.length > UUID_CHARS) this.#tell(`${caller}/${id.slice(0, UUID_CHARS)}`, run, id);
+  }
+
+  #tell(key: string, run: RunView | undefined, id: string): void {
+    for (const listener of this.#listeners.get(key)?.all ?? []) listener(run, id);
   }
 
   #poll(): void {
-    if (!this.#store.ready) return;
-    for (const [id, entry] of this.#listeners.entries().take(POLLED_AT_ONCE).toArray()) {
-      this.#listeners.delete(id);
-      this.#listeners.set(id, entry);
+    for (const [key, entry] of this.#listeners.entries().take(POLLED_AT_ONCE).toArray()) {
+      if (!this.#listeners.delete(key)) continue;
+      this.#listeners.set(key, entry);
       // Most runs end between two polls, and are never asked about.
-      if (entry.polled) this.#tell(id, "");
+      if (entry.polled) this.#tell(key, undefined, entry.id);
       entry.polled = true;
     }
   }

@@ -1,240 +1,204 @@
-import { hash, randomUUID } from "node:crypto";
-import type { JsonText } from "@fnq/json";
-import { blockKey, LARGE_INPUT_BYTES, Refusal, runJson } from "@fnq/protocol";
+import { Budget } from "@fnq/budget";
+import { type Batch, MiB, type Usage } from "@fnq/protocol";
 import type { ParsedRequest } from "@fnq/requests";
 import type { Settings } from "@fnq/settings";
-import { batcher } from "../batcher.ts";
-import { readInfo } from "../connection.ts";
-import type { Keyring } from "../keyring.ts";
-import { type Head, tenantKey, workflowKey } from "../record.ts";
-import { type Argument, splitLine, Store, type StoreOptions } from "../store.ts";
-import { openEvents, type StreamedEvent } from "./event-stream.ts";
-import { Inbox, unavailable } from "./inbox.ts";
-import { Wait } from "./wait.ts";
+import { Partitions, type QueueOptions } from "../partitions.ts";
+import { tenantKey, workflowKey } from "../record.ts";
+import { Admission, type Admitted, type Origin } from "./admission.ts";
+import { BatchWait } from "./batch-wait.ts";
+import { cancelBatch, readBatch, readItems, waitForBatch } from "./batches.ts";
+import { type EventsWanted, openEvents, type StreamedEvent } from "./event-stream.ts";
+import { type QueueFigures, readFigures } from "./figures.ts";
+import { type HistoryFilter, listRuns, readFeed } from "./history.ts";
+import { Inbox } from "./inbox.ts";
+import { Receipts } from "./receipts.ts";
+import { RedisMemory, type ServerMemory } from "./redis-memory.ts";
+import { expired, notFound, orRefuse, unavailable } from "./refusals.ts";
+import { queuedItems, queuedRun, type RunView } from "./run-view.ts";
+import { RunWait } from "./run-wait.ts";
+import { readUsage, type UsageFilter } from "./usage.ts";
 
-const IDEMPOTENT_KEEP_MS = 24 * 60 * 60 * 1000;
-const STAGED_MS = 60_000;
-/** Past this, a time means "never", and larger numbers would overflow Redis's expiry times. */
-const FAR_FUTURE_MS = 365 * 24 * 60 * 60 * 1000;
+/** For the outcomes of batches whose callers are waiting for the rest. */
+const BATCH_OUTCOME_BYTES = 64 * MiB;
 
-/** Who sent a request, and the headers that go with it. */
-export interface Origin {
-  caller: string;
-  idempotencyKey?: string;
-  traceparent?: string;
+/** A request with the id that it will have, unless it turns out to be a repeat. */
+interface Placed {
+  id: string;
+  tenant: string;
+  admit(watch: boolean): Promise<Admitted>;
 }
 
-/** An accepted request. */
-export interface Ticket {
-  ids: string[];
-  wait: Wait;
-}
-
-export interface QueueFigures {
-  queued: number;
-  running: number;
-  bytes: number;
-  workers: number;
-  slots: number;
-  oldestQueuedMs: number;
-}
-
-const idsOf = (id: string, { items }: ParsedRequest): string[] => items?.map((_, index) => `${id}-${index}`) ?? [id];
-
-/** What makes two requests the same. It is stored, so a change to it is a change of format. */
-function fingerprint({ spec, input, credentials, workflow, name, retrySafe, items }: ParsedRequest): string {
-  const { code, language, profile, timeoutMs, packages } = spec;
-  const parts = [code, language, profile, timeoutMs, packages, String(input), credentials, workflow, name, retrySafe];
-  return hash("sha256", JSON.stringify([...parts, items?.map((item) => String(item.input))]), "base64url");
-}
-
-/** The API's side of the queue. While Redis is away, each method throws an `unavailable` {@link Refusal}. */
+/**
+ * The API's side of the queue. Whatever reads or changes a run takes the caller, and finds only that caller's.
+ * While the partition concerned is away, each method throws an `unavailable` refusal.
+ */
 export class Producer {
-  readonly #store: Store;
+  readonly #partitions: Partitions;
   readonly #inbox: Inbox;
-  readonly #keyring: Keyring;
+  readonly #receipts: Receipts;
+  readonly #memory: RedisMemory;
+  readonly #options: QueueOptions;
   readonly #settings: Settings;
-  /** The single runs in the next call to Redis. */
-  readonly #unsent: string[] = [];
-  readonly #accept: (args: Argument[]) => Promise<string>;
+  readonly #batchOutcomes = new Budget(BATCH_OUTCOME_BYTES);
+  #admissions: Admission[] = [];
 
-  constructor(options: StoreOptions, keyring: Keyring, settings: Settings) {
-    this.#store = new Store(options, "fail fast");
-    this.#inbox = new Inbox(this.#store);
-    this.#keyring = keyring;
+  constructor(options: QueueOptions, settings: Settings) {
+    this.#partitions = new Partitions(options, "fail fast");
+    this.#inbox = new Inbox(this.#partitions);
+    this.#receipts = new Receipts(this.#partitions);
+    this.#memory = new RedisMemory(this.#partitions, settings);
+    this.#options = options;
     this.#settings = settings;
-    const limits = JSON.stringify(settings, [
-      "MAX_QUEUED_RUNS",
-      "MAX_QUEUED_RUNS_PER_TENANT",
-      "MAX_QUEUED_BYTES",
-      "MAX_QUEUED_BYTES_PER_TENANT",
-    ]);
-    this.#accept = batcher((args) =>
-      this.#run("accept", [limits, this.#inbox.name].concat(args as string[]), this.#unsent.splice(0)),
-    );
   }
 
   /** Resolves once Redis answers. */
-  open(): Promise<void> {
-    return this.#inbox.open();
+  async open(): Promise<void> {
+    await this.#inbox.open();
+    await this.#memory.start();
+    const { keyring } = this.#options;
+    const parts = { inbox: this.#inbox.name, keyring, settings: this.#settings, memory: this.#memory };
+    this.#admissions = this.#partitions.all.map((partition) => new Admission(partition, parts));
   }
 
   get ready(): boolean {
-    return this.#store.ready;
-  }
-
-  /** Stores a run or a batch, and starts to wait for it. */
-  async submit(parsed: ParsedRequest, origin: Origin): Promise<Ticket> {
-    const id = randomUUID();
-    const ids = idsOf(id, parsed);
-    const wait = new Wait(this.#inbox, origin.caller, ids);
-    try {
-      const first = await this.#storeRequest(id, parsed, origin, true);
-      if (first === id) return { ids, wait: wait.stored() };
-      wait.abandon();
-      return { ids: idsOf(first, parsed), wait: this.wait(idsOf(first, parsed), origin.caller) };
-    } catch (error) {
-      wait.abandon();
-      throw error;
-    }
-  }
-
-  /** Stores a run or a batch, and gives each run as JSON: queued, unless this is a repeat. */
-  async enqueue(parsed: ParsedRequest, origin: Origin): Promise<string[]> {
-    const id = randomUUID();
-    const first = await this.#storeRequest(id, parsed, origin, false);
-    if (first !== id) return this.read(idsOf(first, parsed), origin.caller);
-    const facts = { timeoutMs: parsed.spec.timeoutMs, attempts: 0, queuedMs: 0 };
-    return idsOf(id, parsed).map((each) =>
-      runJson({ ...facts, id: each }, { stdout: "", runMs: 0, cpuMs: 0 }, "queued"),
-    );
-  }
-
-  wait(ids: string[], caller: string): Wait {
-    return new Wait(this.#inbox, caller, ids).join();
-  }
-
-  async read(ids: string[], caller: string): Promise<string[]> {
-    const wait = new Wait(this.#inbox, caller, ids);
-    wait.cutShort();
-    return (await wait.result).runs;
-  }
-
-  events(
-    id: string,
-    caller: string,
-    lastEventId: string | undefined,
-    signal: AbortSignal,
-  ): Promise<AsyncGenerator<StreamedEvent>> {
-    return openEvents(this.#inbox, { id, caller, lastEventId }, signal);
-  }
-
-  /** A running run ends a moment later. */
-  async cancel(id: string, caller: string): Promise<void> {
-    await this.#run("cancel-run", [id, tenantKey(caller)]);
-  }
-
-  /** Resolves to the number of the workflow's runs that had not ended. */
-  cancelWorkflow(id: string, caller: string, tenant: string | undefined): Promise<number> {
-    return this.#run("cancel-workflow", [workflowKey(tenantKey(caller, tenant), id), this.#settings.WORKFLOW_TTL_MS]);
-  }
-
-  async figures(): Promise<QueueFigures> {
-    const [open = 0, running = 0, bytes = 0, workers = 0, slots = 0, oldestQueuedMs = 0] = (
-      await this.#run<string[]>("figures", [])
-    ).map(Number);
-    return { queued: open - running, running, bytes, workers, slots, oldestQueuedMs };
-  }
-
-  /** The limit is 0 when there is none. */
-  async redisMemory(): Promise<{ usedBytes: number; limitBytes: number }> {
-    if (!this.ready) throw unavailable();
-    const field = await readInfo(this.#store.redis, "memory");
-    return { usedBytes: Number(field("used_memory")), limitBytes: Number(field("maxmemory") ?? 0) };
+    return this.#admissions.length > 0 && this.#partitions.ready;
   }
 
   close(): Promise<void> {
+    this.#receipts.flush();
     this.#inbox.close();
-    return this.#store.close();
+    this.#memory.stop();
+    return this.#partitions.close();
   }
 
-  #run<Result>(...call: Parameters<Store["run"]>): Promise<Result> {
-    return this.#orRefuse(() => this.#store.run<Result>(...call));
+  /** Stores a run, and starts to wait for it. */
+  async submit(parsed: ParsedRequest, origin: Origin): Promise<RunWait> {
+    const { id, admit } = this.#place(parsed, origin);
+    const wait = new RunWait(this.#inbox, origin.caller, id);
+    const repeats = await this.#admitWatched(admit, wait);
+    return repeats ? new RunWait(this.#inbox, origin.caller, repeats, expired).join() : wait.stored();
   }
 
-  /** Gives an input as the script takes it. A large one is put in its place meanwhile, which joins `staging`. */
-  #inputArgument(id: string, input: JsonText, staging: Promise<unknown>[]): string {
-    if (input.length <= LARGE_INPUT_BYTES) return String(input);
-    staging.push(this.#orRefuse(() => this.#store.redis.set(this.#store.key(`input:${id}`), input, "PX", STAGED_MS)));
-    return "";
+  /** Stores a run, and gives it: queued, unless this is a repeat. */
+  async enqueue(parsed: ParsedRequest, origin: Origin): Promise<RunView> {
+    const { id, tenant, admit } = this.#place(parsed, origin);
+    const admitted = await admit(false);
+    if (!("repeats" in admitted)) return queuedRun(id, tenant, admitted);
+    return (await this.#inbox.read(origin.caller, admitted.repeats)) ?? Promise.reject(expired(admitted.repeats));
   }
 
-  async #orRefuse<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (!this.ready) throw unavailable();
-    try {
-      return await work();
-    } catch (error) {
-      this.#store.failed(error);
-      const isFull = (error as Error).message.includes("OOM ");
-      throw isFull
-        ? new Refusal("unavailable", "Redis is out of memory (maxmemory). Try again shortly.")
-        : unavailable();
-    }
+  /** Stores a batch, and starts to wait for it. */
+  async submitBatch(parsed: ParsedRequest, origin: Origin): Promise<BatchWait> {
+    const { id, admit } = this.#place(parsed, origin);
+    const wait = this.#batchWait(origin.caller, id, parsed);
+    const repeats = await this.#admitWatched(admit, wait);
+    return repeats ? this.#joinBatch(origin.caller, repeats, parsed) : wait.stored();
   }
 
-  /** Resolves to `id`, or to the id of the request that this one repeats. */
-  async #storeRequest(id: string, parsed: ParsedRequest, origin: Origin, watch: boolean): Promise<string> {
-    const { spec, input, credentials, workflow, items = [] } = parsed;
-    const tenant = tenantKey(origin.caller, parsed.tenant);
-    const request = {
-      id,
-      tenant,
-      watch,
-      timeoutMs: workflow?.timeoutMs && Math.min(workflow.timeoutMs, FAR_FUTURE_MS),
-      deadline: workflow?.deadline && Math.min(Date.parse(workflow.deadline), Date.now() + FAR_FUTURE_MS),
-      fingerprint: origin.idempotencyKey && fingerprint(parsed),
-    };
-    const head = this.#head(id, tenant, parsed, origin);
-    const staging: Promise<unknown>[] = [];
-    const args = [
-      JSON.stringify(request),
-      JSON.stringify(head),
-      JSON.stringify(spec),
-      this.#inputArgument(id, input, staging),
-      this.#keyring.seal(credentials, tenant),
-    ];
-    for (const [index, { input: itemInput, ...names }] of items.entries())
-      args.push(JSON.stringify(names), this.#inputArgument(`${id}-${index}`, itemInput, staging));
-    if (staging.length > 0) await Promise.all(staging);
-
-    if (!parsed.items) this.#unsent.push(id);
-    const [answer, detail] = splitLine(await this.#accept(args));
-    if (answer === "conflict")
-      throw new Refusal("idempotency_conflict", "This Idempotency-Key was used for a different request.");
-    if (answer === "lost") throw unavailable();
-    if (answer === "full") throw new Refusal("queue_full", `The queue is full (${detail}). Try again shortly.`);
-    return answer === "repeat" ? detail : id;
-  }
-
-  #head(
-    id: string,
-    tenant: string,
-    { spec, ttlMs, retrySafe, workflow, name, items }: ParsedRequest,
+  /** Stores a batch, and gives its runs: queued, unless this is a repeat. */
+  async enqueueBatch(
+    parsed: ParsedRequest,
     origin: Origin,
-  ): Head {
-    const { RESULT_TTL_MS, WORKFLOW_TTL_MS, MAX_BATCH_RESULT_BYTES } = this.#settings;
-    const { idempotencyKey, traceparent } = origin;
-    return {
-      profile: spec.profile,
-      timeoutMs: spec.timeoutMs,
-      ttlMs: Math.min(ttlMs, FAR_FUTURE_MS),
-      keepMs: idempotencyKey ? Math.max(IDEMPOTENT_KEEP_MS, RESULT_TTL_MS) : RESULT_TTL_MS,
-      retrySafe,
-      traceparent,
-      idempotency: idempotencyKey && `${tenant}/${hash("sha256", idempotencyKey, "base64url")}`,
-      ...(workflow && { workflow: workflowKey(tenant, workflow.id), workflowTtlMs: WORKFLOW_TTL_MS }),
-      ...(name !== undefined && { name, nameKey: blockKey(name) }),
-      ...(items && { batch: id, items: items.length, maxResultBytes: MAX_BATCH_RESULT_BYTES }),
-    };
+  ): Promise<{ id: string; runs: AsyncIterable<RunView[]> | Iterable<RunView[]> }> {
+    const { id, tenant, admit } = this.#place(parsed, origin);
+    const [admitted, total] = [await admit(false), parsed.items?.length ?? 0];
+    if (!("repeats" in admitted)) return { id, runs: queuedItems(id, tenant, admitted, total) };
+    (await this.#joinBatch(origin.caller, admitted.repeats, parsed)).abandon();
+    return { id: admitted.repeats, runs: readItems(this.#inbox, origin.caller, admitted.repeats, [0, total]) };
+  }
+
+  async read(caller: string, id: string): Promise<RunView> {
+    return (await this.#inbox.read(caller, id)) ?? Promise.reject(notFound(id));
+  }
+
+  wait(caller: string, id: string): RunWait {
+    return new RunWait(this.#inbox, caller, id).join();
+  }
+
+  /** The whole of the run has been sent to its caller. If it has ended, Redis need not keep it for its whole time. */
+  received(run: RunView): void {
+    this.#receipts.add(run);
+  }
+
+  events(wanted: EventsWanted): Promise<AsyncGenerator<StreamedEvent>> {
+    return openEvents(this.#inbox, wanted);
+  }
+
+  /** A running run ends a moment later. */
+  async cancel(caller: string, id: string): Promise<void> {
+    await orRefuse(this.#partitions.ofId(id), (partition) => partition.run("cancel-run", [caller, id]));
+  }
+
+  /** Resolves to the number of the workflow's runs that had not ended. */
+  cancelWorkflow(caller: string, tenant: string | undefined, id: string): Promise<number> {
+    const key = tenantKey(caller, tenant);
+    const args = [workflowKey(key, id), this.#settings.WORKFLOW_TTL_MS];
+    return orRefuse(this.#partitions.ofTenant(key), (partition) => partition.run("cancel-workflow", args));
+  }
+
+  /** With `until`, it waits for the batch to finish, or for that to abort. */
+  batch(caller: string, id: string, until?: AbortSignal): Promise<Batch> {
+    return until ? waitForBatch(this.#inbox, caller, id, until) : readBatch(this.#inbox, caller, id);
+  }
+
+  async batchRuns(caller: string, id: string, offset: number, limit: number): Promise<AsyncIterable<RunView[]>> {
+    const { total } = await this.batch(caller, id);
+    return readItems(this.#inbox, caller, id, [offset, Math.min(offset + limit, total)]);
+  }
+
+  cancelBatch(caller: string, id: string): Promise<void> {
+    return cancelBatch(this.#inbox, caller, id);
+  }
+
+  list(caller: string, filter: HistoryFilter, page: { limit: number; before?: string }): ReturnType<typeof listRuns> {
+    return listRuns(this.#partitions, caller, filter, page);
+  }
+
+  feed(caller: string, page: { limit: number; after?: string }): ReturnType<typeof readFeed> {
+    return readFeed(this.#partitions, caller, page);
+  }
+
+  usage(caller: string, filter: UsageFilter): AsyncGenerator<Usage[]> {
+    return readUsage(this.#partitions, caller, filter);
+  }
+
+  figures(): Promise<QueueFigures> {
+    return readFigures(this.#partitions);
+  }
+
+  redisMemory(): Promise<ServerMemory[]> {
+    return this.#memory.read();
+  }
+
+  #place(parsed: ParsedRequest, origin: Origin): Placed {
+    const tenant = tenantKey(origin.caller, parsed.tenant);
+    const partition = this.#partitions.ofTenant(tenant);
+    const admission = partition?.ready && this.#admissions[partition.index];
+    if (!admission) throw unavailable();
+    const id = this.#partitions.newId(partition);
+    return { id, tenant, admit: (watch) => admission.admit({ id, tenant, parsed, origin, watch }) };
+  }
+
+  /** Resolves to the id of the request that this one repeats, if it does. The wait then ends, as it does on a refusal. */
+  async #admitWatched(admit: Placed["admit"], wait: { abandon(): void }): Promise<string | undefined> {
+    const admitted = await admit(true).catch((error: unknown) => {
+      wait.abandon();
+      throw error;
+    });
+    if (!("repeats" in admitted)) return undefined;
+    wait.abandon();
+    return admitted.repeats;
+  }
+
+  #batchWait(caller: string, id: string, { items = [] }: ParsedRequest): BatchWait {
+    return new BatchWait(this.#inbox, caller, id, items.length, this.#batchOutcomes);
+  }
+
+  #joinBatch(caller: string, id: string, parsed: ParsedRequest): Promise<BatchWait> {
+    const wait = this.#batchWait(caller, id, parsed);
+    return wait.join().catch((error: unknown) => {
+      wait.abandon();
+      throw error;
+    });
   }
 }

@@ -1,8 +1,9 @@
--- What every script starts with. KEYS[1] is the queue's prefix, whose hash tag all of its keys share.
-local prefix = KEYS[1]
+-- What every script starts with: the time, and what it will tell its caller and other processes.
+-- @include keys
+
 local call = redis.call
 
-local VERSION = "1"
+local VERSION = "2"
 local LEASE_MS = 10000
 
 local time = call("TIME")
@@ -21,18 +22,57 @@ local function whole(number)
 end
 
 -- For the caller: the runs to put on BullMQ, and the runs that were ended or repeated without a worker's say.
-local offered, incidents = {}, {}
+local dispatched, incidents = {}, {}
 
--- Messages are gathered, so that each process gets one for the whole script.
-local messages = {}
-local function tell(inbox, line)
-  local lines = messages[inbox] or {}
-  messages[inbox] = lines
-  lines[#lines + 1] = line
+-- The caller sweeps again by the earliest time that this script has set.
+local nextDue = now + 60000
+local function schedule(key, at, member)
+  nextDue = math.min(nextDue, at)
+  call("ZADD", key, whole(at), member)
 end
 
-local function publish()
-  for inbox, lines in pairs(messages) do
-    call("PUBLISH", prefix .. "inbox:" .. inbox, table.concat(lines, "\n"))
+-- Lua can pass a command only a few thousand arguments. Pairs stay together.
+local function callWithMany(command, key, arguments)
+  for first = 1, #arguments, 2000 do
+    call(command, key, unpack(arguments, first, math.min(first + 1999, #arguments)))
   end
+end
+
+local function append(lists, name, item)
+  local list = lists[name] or {}
+  lists[name] = list
+  list[#list + 1] = item
+end
+
+-- Messages are gathered by inbox, so that each process gets one for the whole script.
+local messages = {}
+
+local function tell(inboxes, line)
+  for inbox in string.gmatch(inboxes or "", "%S+") do
+    append(messages, inbox, line)
+  end
+end
+
+local function addWatcher(key, field, inboxes, inbox)
+  if not string.find(inboxes or "", inbox, 1, true) then
+    call("HSET", key, field, (inboxes or "") .. " " .. inbox)
+  end
+end
+
+-- A library that puts off its writes until the script ends adds a function here. The last to be added runs first,
+-- so a library finishes before those that it includes.
+local finalizers = {}
+
+-- What the caller learns of the partition, if the script has read it: see counters.lua.
+local partitionState = {}
+
+-- What every script ends with.
+local function respond(result)
+  for index = #finalizers, 1, -1 do
+    finalizers[index]()
+  end
+  for inbox, lines in pairs(messages) do
+    call("SPUBLISH", KEY.inbox .. inbox, table.concat(lines, "\n"))
+  end
+  return { result or 0, dispatched, incidents, math.max(math.ceil(nextDue - now), 0), partitionState }
 end

@@ -1,78 +1,131 @@
--- The ways in which a run ends, or loses its worker.
+-- The ways in which a run ends.
+-- @include run
+-- @include workflow
+-- @include history
 
 -- How long a worker has to stop a run and report its logs, before the run is ended without it.
 local STOP_GRACE_MS = 400
-local MAX_LOSSES = 3
--- A larger outcome is fetched instead, as Redis drops subscribers that fall behind.
-local MAX_PUBLISHED_BYTES = 16384
+-- A larger outcome gets a key of its own, and is fetched and not published: Redis drops subscribers that fall behind.
+local MAX_INLINE_BYTES = 16384
+-- An outcome holds all that the events do. They are kept beside it only to give readers logs and yields in their order.
+local MAX_KEPT_EVENT_BYTES = 65536
+local IDEMPOTENCY_BYTES = 300
 
-local function endBatchItem(run, succeeded)
-  local head, key = run.head, batchKey(run.head.batch)
-  if not succeeded then
-    call("HSET", key, "failed", 1)
+local function deleteRequest(id)
+  call("UNLINK", valueKey(id, "spec"), valueKey(id, "input"), valueKey(id, "sealed"))
+end
+
+-- What follows the end of a single run or of a whole batch.
+local function endRequest(id, tenant, head, failure, failedItem)
+  if head.idempotency then
+    call("PEXPIRE", KEY.idempotency .. head.idempotency, head.keepMs)
+    chargeUntil(tenant, "pinned", IDEMPOTENCY_BYTES + #head.idempotency, expiryOf(head.keepMs))
   end
-  if call("HINCRBY", key, "open", -1) > 0 then
-    return
-  end
-  local bytes, failed = unpack(call("HMGET", key, "bytes", "failed"))
-  count(tenantNamed(run.tenant), "bytes", -bytes)
-  call("DEL", key, inputKey(head.batch))
   if head.name then
-    nameOutput(head, head.batch, not failed)
+    nameOutput(head, id, failure, failedItem)
   end
 end
 
--- What follows any final state. `message` is what its watchers are told.
-local function afterEnding(run, message)
-  local head, tenant = run.head, tenantNamed(run.tenant)
+-- Its counts outlast it.
+local function endBatch(tenant, head)
+  local key = KEY.batch .. head.batch
+  local bytes, failure, failedItem, watchers = unpack(call("HMGET", key, "bytes", "failure", "failedItem", "endWatchers"))
+  count(tenant, "bytes", -bytes)
+  call("HDEL", key, "spec", "input", "sealed", "named", "failure")
+  deleteRequest(head.batch)
+  call("PEXPIRE", key, head.keepMs)
+  chargeUntil(tenant, "pinned", RECORD_BYTES, expiryOf(head.keepMs))
+  endRequest(head.batch, tenant, head, failure, failedItem)
+  tell(watchers, head.batch .. " " .. tenant.name)
+end
+
+local function endItem(run, tenant, failure, message)
+  local batch = batchOf(run.head.batch)
+  batch.open, batch[run.state] = batch.open - 1, batch[run.state] + 1
+  if failure and run.head.name and call("HSETNX", batch.key, "failure", failure) == 1 then
+    call("HSET", batch.key, "failedItem", string.match(run.id, "%d+$"))
+  end
+  tell(itemWatchers(batch), message)
+  if batch.open == 0 then
+    endBatch(tenant, run.head)
+  end
+end
+
+-- Gives a run its final state, and stores the given fields as all that is left of its record.
+--
+-- `ending` has: the state; `bytes`, the size of what is kept, and `counter`, what that counts as; `failure`, which later
+-- references to a named run are told; and `outcome`, as watchers are told it, if a worker made one.
+local function endRun(run, ending, ...)
+  local head, tenant, key = run.head, tenantNamed(run.tenant), KEY.run .. run.id
+  if run.state ~= "running" or run.stop then
+    call("ZREM", KEY.due, run.id)
+  end
+  call("DEL", key)
+  if head.large then
+    deleteRequest(run.id)
+  end
   count(tenant, "open", -1)
-  count(tenant, "bytes", -run.bytes)
-  call("PEXPIRE", runKey(run.id), head.keepMs)
-  if run.reach then
-    call("PEXPIRE", prefix .. "events:" .. run.id, head.keepMs)
+  count(tenant, "bytes", -run.bytes - run.eventBytes)
+
+  local keptEvents = (ending.outcome and run.eventBytes > MAX_KEPT_EVENT_BYTES) and 0 or run.eventBytes
+  local bytes, expiry = RECORD_BYTES + ending.bytes + keptEvents, expiryOf(head.keepMs)
+  chargeUntil(tenant, ending.counter, bytes, expiry)
+  local charge = ending.counter .. " " .. whole(bytes) .. " " .. whole(expiry)
+  move(run, ending.state, "v", VERSION, "tenant", run.tenant, "charge", charge, ...)
+  call("PEXPIRE", key, head.keepMs)
+  if keptEvents > 0 then
+    call("HSET", key, "eventBytes", keptEvents)
+    call("PEXPIRE", KEY.events .. run.id, head.keepMs)
+  elseif run.eventBytes > 0 then
+    call("UNLINK", KEY.events .. run.id)
   end
-  if head.idempotency then
-    call("PEXPIRE", prefix .. "idempotency:" .. head.idempotency, head.keepMs, "NX")
-  end
+
+  local message = run.id .. " " .. run.tenant .. (ending.outcome and " " .. ending.outcome or "")
+  tell(run.watchers, message)
   if head.batch then
-    endBatchItem(run, run.state == "succeeded")
-  elseif head.name then
-    nameOutput(head, run.id, run.state == "succeeded")
+    endItem(run, tenant, ending.failure, message)
+  else
+    endRequest(run.id, tenant, head, ending.failure)
   end
   if head.workflow then
-    call("SREM", workflowKey(head.workflow, "runs"), run.id)
-    closeWorkflowIfIdle(head.workflow, head.workflowTtlMs)
+    call("ZREM", KEY.workflowRuns .. head.workflow, run.id)
+    settleWorkflow(head.workflow, head.workflowTtlMs)
   end
-  tellWatchers(run, message)
-end
-
--- Ends a run with the outcome that its worker made. Nothing else of the record is kept.
-local function endWithOutcome(run, state, json)
-  if run.stop then
-    call("ZREM", prefix .. "due", run.id)
-  end
-  call("DEL", runKey(run.id), inputKey(run.id))
-  move(run, state, "v", VERSION, "tenant", run.tenant, "run", json)
-  afterEnding(run, #json <= MAX_PUBLISHED_BYTES and run.id .. " " .. json or run.id)
 end
 
 local function report(run, what)
   incidents[#incidents + 1] = { run.id, what, run.tenant, run.headText }
 end
 
--- Ends a run for a reason of the queue's. Whoever reads the record puts the reason into words.
+-- Ends a run for a reason of the queue's. Whoever reads the record or the summary puts the reason into words.
 local function endFor(run, reason)
-  call("ZREM", prefix .. "due", run.id)
-  call("HDEL", runKey(run.id), "spec", "input", "sealed", "named")
-  call("DEL", inputKey(run.id))
-  move(run, reason == "cancelled" and "cancelled" or "failed", "reason", reason, "endedAt", nowText)
+  local state = reason == "cancelled" and "cancelled" or "failed"
+  local startedAt, attempts = run.state == "running" and run.startedAt or nowText, tostring(run.attempts or 0)
+  local ending = { state = state, bytes = #run.headText, counter = "pinned", failure = "!" .. reason }
+  endRun(run, ending, "head", run.headText, "reason", reason, "attempts", attempts, "acceptedAt", run.acceptedAt, "startedAt", startedAt, "endedAt", nowText)
+  if run.head.history then
+    local facts = cjson.encode({ run.id, state, run.tenant, run.headText, reason, attempts, run.acceptedAt, startedAt, nowText })
+    recordHistory(run, facts, now, math.max(math.floor((now - startedAt) * 1000 + 0.5), 0), 0)
+  end
   report(run, reason)
-  afterEnding(run, run.id)
 end
 
 local function expire(run)
-  local heardOfLately = call("ZCOUNT", prefix .. "workers", now + LEASE_MS - 3000, "+inf") > 0
+  if run.declined == "key" or run.declined == "sandbox" then
+    return endFor(run, "no_" .. run.declined)
+  elseif isFull(tenantNamed(run.tenant)) then
+    return endFor(run, "uncollected")
+  end
+  local heardOfLately = call("ZCOUNT", KEY.workers, now + LEASE_MS - 3000, "+inf") > 0
   endFor(run, heardOfLately and "workers_busy" or "no_worker")
+end
+
+-- Why a run may not start or call out, if there is a reason.
+local function whyStopped(run)
+  local head = run.head
+  return run.stop
+    or (head.batch and batchOf(head.batch).stopped == 1 and "cancelled")
+    or (head.workflow and workflowStop(head.workflow))
 end
 
 -- Ends a queued run now, and has a running one stopped.
@@ -83,75 +136,29 @@ local function stop(run, reason)
   if run.stop then
     return
   end
-  call("HSET", runKey(run.id), "stop", reason)
-  call("ZADD", prefix .. "due", whole(now + STOP_GRACE_MS), run.id)
+  call("HSET", KEY.run .. run.id, "stop", reason)
+  schedule(KEY.due, now + STOP_GRACE_MS, run.id)
   -- The list is for a worker that misses the message.
-  call("RPUSH", prefix .. "stops:" .. workerOf(run), run.id .. " " .. reason)
+  call("RPUSH", KEY.stops .. workerOf(run), run.id .. " " .. reason)
   tell(workerOf(run), run.id .. " " .. reason)
 end
 
 -- Stops some of the runs of a workflow that is over, and leaves it due while there are more.
 local function stopWorkflow(workflow, limit)
-  local reason, runs = workflowStop(workflow), workflowKey(workflow, "runs")
-  local cursor = call("HGET", workflowKey(workflow), "stopCursor") or "0"
-  local page = reason and call("SSCAN", runs, cursor, "COUNT", limit) or { "0", {} }
-  for _, id in ipairs(page[2]) do
-    local run = openRun(id)
+  local key, reason = KEY.workflow .. workflow, workflowStop(workflow)
+  local cursor = call("HGET", key, "stopCursor") or "0"
+  local page = reason and call("ZSCAN", KEY.workflowRuns .. workflow, cursor, "COUNT", limit) or { "0", {} }
+  call("HSET", key, "stopCursor", page[1])
+  if page[1] == "0" then
+    call("ZREM", KEY.dueWorkflows, workflow)
+  else
+    schedule(KEY.dueWorkflows, now, workflow)
+  end
+  for index = 1, #page[2], 2 do
+    local run = openRun(page[2][index])
     if run then
       stop(run, reason)
     end
   end
-  if page[1] == "0" or call("EXISTS", runs) == 0 then
-    call("ZREM", prefix .. "due-workflows", workflow)
-  else
-    call("HSET", workflowKey(workflow), "stopCursor", page[1])
-    call("ZADD", prefix .. "due-workflows", now, workflow)
-  end
-  return #page[2]
-end
-
--- Takes a run from a worker that is gone. One that left in good order is not held against the run.
-local function takeBack(run, orderly)
-  local calledOut, earlierLosses = unpack(call("HMGET", runKey(run.id), "calledOut", "losses"))
-  local losses = (earlierLosses or 0) + (orderly and 0 or 1)
-  local reason = run.stop
-    or (run.head.workflow and workflowStop(run.head.workflow))
-    or (calledOut and not run.head.retrySafe and "called_out")
-    or (losses > MAX_LOSSES and "kills_workers")
-  if reason then
-    return endFor(run, reason)
-  end
-  run.queuedAt = now
-  move(run, "waiting", "losses", losses, "queuedAt", nowText, "lease", "")
-  report(run, "repeated")
-end
-
--- Sets what a worker offers the fleet: its slots, and how many of them it could make use of soon.
-local function offerCapacity(worker, capacity, appetite)
-  local key = prefix .. "worker:" .. worker
-  local oldCapacity, oldAppetite = unpack(call("HMGET", key, "capacity", "appetite"))
-  if capacity == oldCapacity and appetite == oldAppetite then
-    return
-  end
-  fleet().capacity = fleet().capacity + capacity - (oldCapacity or 0)
-  fleet().appetite = fleet().appetite + appetite - (oldAppetite or 0)
-  call("HSET", key, "v", VERSION, "capacity", capacity, "appetite", appetite)
-end
-
-local function removeWorker(worker, orderly)
-  offerCapacity(worker, 0, 0)
-  for _, id in ipairs(call("SMEMBERS", prefix .. "held:" .. worker)) do
-    local run = openRun(id)
-    if run then
-      takeBack(run, orderly)
-    end
-  end
-  call("ZREM", prefix .. "workers", worker)
-  call("DEL", prefix .. "worker:" .. worker, prefix .. "held:" .. worker, prefix .. "stops:" .. worker)
-end
-
--- A run, if the lease on it is still this one.
-local function leasedRun(id, lease)
-  local run = openRun(id)
-  return run and run.state == "running" and run.lease == lease and run
+  return #page[2] / 2
 end

@@ -1,39 +1,30 @@
 -- The state machine of a run. `move` is the only thing that changes a state, and a script is atomic,
 -- so the first final state wins.
 --
---   new ──▶ waiting ──▶ offered ──▶ running ──▶ succeeded
---              ▲           │           │
---              ├───────────┘           │        any state that is not final ──▶ failed, cancelled
---              │ nobody claimed it     │
---              └───────────────────────┘
---                its worker is lost
+--   new ──▶ waiting ──▶ dispatched ──▶ running ──▶ succeeded
+--              ▲          │    ▲          │
+--              ├──────────┘    └──────────┤        any state that is not final ──▶ failed, cancelled
+--              │ nobody         declined; │
+--              │ claimed it   try another │
+--              └──────────────────────────┘
+--          its worker is lost, or all decline it
 --
--- waiting: in its tenant's line, which a new run skips when a slot is free.
--- offered: holds a slot, and its id is on BullMQ.
--- running: leased to a worker.
+-- waiting:    in one of its tenant's lines, which a new run skips when a slot is free.
+-- dispatched: holds a slot, and its id is on BullMQ.
+-- running:    leased to a worker.
+-- @include shares
+-- @include batch
 
--- A process that died between storing a run and adding its job left the run with none.
-local OFFER_STANDS_MS = 2000
+-- A process that died between storing a run and adding its job left the run with none, so it is dispatched again.
+local REDISPATCH_MS = 2000
 
 local NEXT_STATES = {
-  new = { waiting = true, offered = true, failed = true, cancelled = true },
-  waiting = { offered = true, failed = true, cancelled = true },
-  offered = { waiting = true, running = true, failed = true, cancelled = true },
-  running = { waiting = true, succeeded = true, failed = true, cancelled = true },
+  new = { waiting = true, dispatched = true, failed = true, cancelled = true },
+  waiting = { dispatched = true, failed = true, cancelled = true },
+  dispatched = { waiting = true, running = true, failed = true, cancelled = true },
+  running = { waiting = true, dispatched = true, succeeded = true, failed = true, cancelled = true },
 }
-
-local function runKey(id)
-  return prefix .. "run:" .. id
-end
-
-local function batchKey(id)
-  return prefix .. "batch:" .. id
-end
-
--- Holds the input of a run or a batch whose record has an empty one, as it is too large to pass through Lua.
-local function inputKey(id)
-  return prefix .. "input:" .. id
-end
+local HOLDS_SLOT = { dispatched = true, running = true }
 
 local heads = {}
 local function decodeHead(text)
@@ -41,16 +32,24 @@ local function decodeHead(text)
   return heads[text]
 end
 
--- A run that has not ended. A record from a later release is left for that release.
+-- A run that has not ended. A record from a later release is left for that release: the second value is then true.
 local function openRun(id)
-  local version, state, tenant, head, bytes, watchers, acceptedAt, queuedAt, lease, startedAt, attempts, stop, reach =
-    unpack(call("HMGET", runKey(id), "v", "state", "tenant", "head", "bytes", "watchers", "acceptedAt", "queuedAt", "lease", "startedAt", "attempts", "stop", "reach"))
-  if version == VERSION and NEXT_STATES[state] then
-    return {
-      id = id, state = state, tenant = tenant, head = decodeHead(head), headText = head, bytes = bytes, watchers = watchers,
-      acceptedAt = acceptedAt, queuedAt = queuedAt, lease = lease, startedAt = startedAt, attempts = attempts, stop = stop, reach = reach,
-    }
+  local version, state, tenant, head, line, bytes, watchers, acceptedAt, queuedAt, lease, startedAt, attempts, stop, eventBytes, declined =
+    unpack(call("HMGET", KEY.run .. id, "v", "state", "tenant", "head", "line", "bytes", "watchers", "acceptedAt", "queuedAt", "lease", "startedAt", "attempts", "stop", "eventBytes", "declined"))
+  if version ~= VERSION or not NEXT_STATES[state] then
+    return nil, version and version ~= VERSION
   end
+  return {
+    id = id, state = state, tenant = tenant, head = decodeHead(head), headText = head, line = line, bytes = bytes,
+    watchers = watchers, acceptedAt = acceptedAt, queuedAt = queuedAt, lease = lease, startedAt = startedAt,
+    attempts = attempts, stop = stop, eventBytes = tonumber(eventBytes) or 0, declined = declined,
+  }
+end
+
+-- A run, if the lease on it is still this one.
+local function leasedRun(id, lease)
+  local run = openRun(id)
+  return run and run.state == "running" and run.lease == lease and run
 end
 
 -- A lease is a worker's id, a slash, and the number of the claim.
@@ -58,59 +57,65 @@ local function workerOf(run)
   return string.match(run.lease, "^[^/]*")
 end
 
--- When one of a batch's items last started or finished. It is read and written at most once in a script.
-local progressAt = setmetatable({}, {
-  __index = function(known, batch)
-    known[batch] = tonumber(call("HGET", batchKey(batch), "progressAt")) or 0
-    return known[batch]
-  end,
-})
+-- When a queued run's time to live ends. An item's counts from the last progress of its batch.
+local function expiresAt(run)
+  local batch = run.head.batch and batchOf(run.head.batch)
+  return math.max(tonumber(run.queuedAt), batch and batch.progressAt or 0) + run.head.ttlMs
+end
 
-local function noteProgress(batch)
-  if batch and rawget(progressAt, batch) ~= now then
-    progressAt[batch] = now
-    call("HSET", batchKey(batch), "progressAt", nowText)
+local function lineOfRun(run)
+  return lineOf(tenantNamed(run.tenant), run.line)
+end
+
+local function countWaiting(line, amount)
+  line.waiting, line.tenant.waiting = line.waiting + amount, line.tenant.waiting + amount
+end
+
+local function countSlots(line, amount)
+  line.slots = line.slots + amount
+  count(line.tenant, "slots", amount)
+end
+
+local function countRunning(run, amount)
+  totals().running = totals().running + amount
+  if run.head.batch then
+    local batch = batchOf(run.head.batch)
+    batch.running = batch.running + amount
   end
 end
 
--- When a queued run's time to live ends. An item's counts from the last progress of its batch.
-local function expiresAt(run)
-  return math.max(tonumber(run.queuedAt), run.head.batch and progressAt[run.head.batch] or 0) + run.head.ttlMs
-end
-
 local LEAVE = {
-  waiting = function(run, tenant)
-    call("ZREM", tenant.waitingKey, run.id)
-    tenant.waiting = tenant.waiting - 1
+  waiting = function(run)
+    local line = lineOfRun(run)
+    call("ZREM", line.waitingKey, run.id)
+    countWaiting(line, -1)
   end,
-  offered = function(run, tenant)
-    count(tenant, "slots", -1)
-  end,
-  running = function(run, tenant)
-    call("SREM", prefix .. "held:" .. workerOf(run), run.id)
-    count(tenant, "slots", -1)
-    fleet().running = fleet().running - 1
-    charge(tenant, now - run.startedAt)
+  running = function(run)
+    call("HDEL", KEY.leases .. workerOf(run), run.id)
+    countRunning(run, -1)
+    addUsage(tenantNamed(run.tenant), now - run.startedAt)
   end,
 }
 
 local ENTER = {
-  waiting = function(run, tenant)
-    call("ZADD", tenant.waitingKey, whole(run.place or run.acceptedAt * 1000), run.id)
-    call("ZADD", prefix .. "due", whole(expiresAt(run)), run.id)
-    tenant.waiting = tenant.waiting + 1
+  waiting = function(run)
+    local line = lineOfRun(run)
+    -- A place in a line is a time in microseconds.
+    call("ZADD", line.waitingKey, whole(run.position or run.acceptedAt * 1000), run.id)
+    schedule(KEY.due, expiresAt(run), run.id)
+    countWaiting(line, 1)
   end,
-  offered = function(run, tenant)
-    local ttlMs = run.head and run.head.ttlMs or math.huge
-    call("ZADD", prefix .. "due", "LT", whole(now + math.min(OFFER_STANDS_MS, ttlMs)), run.id)
-    count(tenant, "slots", 1)
-    offered[#offered + 1] = run.id
+  dispatched = function(run)
+    -- A run that comes from a line is already due at the end of its TTL.
+    local at = math.min(now + REDISPATCH_MS, run.head and expiresAt(run) or math.huge)
+    nextDue = math.min(nextDue, at)
+    call("ZADD", KEY.due, "LT", whole(at), run.id)
+    dispatched[#dispatched + 1] = run.id
   end,
-  running = function(run, tenant)
-    call("SADD", prefix .. "held:" .. workerOf(run), run.id)
-    call("ZREM", prefix .. "due", run.id)
-    count(tenant, "slots", 1)
-    fleet().running = fleet().running + 1
+  running = function(run)
+    call("HSET", KEY.leases .. workerOf(run), run.id, run.lease)
+    call("ZREM", KEY.due, run.id)
+    countRunning(run, 1)
   end,
 }
 
@@ -119,49 +124,29 @@ local function move(run, state, ...)
   if not NEXT_STATES[run.state][state] then
     error("a run cannot go from " .. run.state .. " to " .. state)
   end
-  local tenant = tenantNamed(run.tenant)
   if LEAVE[run.state] then
-    LEAVE[run.state](run, tenant)
+    LEAVE[run.state](run)
+  end
+  if HOLDS_SLOT[run.state] ~= HOLDS_SLOT[state] then
+    countSlots(lineOfRun(run), HOLDS_SLOT[state] and 1 or -1)
   end
   run.state = state
   if ENTER[state] then
-    ENTER[state](run, tenant)
+    ENTER[state](run)
   end
-  call("HSET", runKey(run.id), "state", state, ...)
+  call("HSET", KEY.run .. run.id, "state", state, ...)
 end
 
-local function tellWatchers(run, line)
-  for inbox in string.gmatch(run.watchers or "", "%S+") do
-    tell(inbox, line)
-  end
-end
-
--- Gives free slots to waiting runs, which are the open ones that have none.
-local function dispatch()
-  while fleet().open > fleet().slots do
-    rankTenants()
-    local first, second = unpack(call("ZRANGE", prefix .. "backlog", 0, 1))
-    if not first then
-      return
-    end
-    local tenant = tenantNamed(first)
-    local room = math.min(roomFor(tenant), second and math.max(tenantNamed(second).slots - tenant.slots, 1) or math.huge)
-    local ids = room > 0 and call("ZRANGE", tenant.waitingKey, 0, room - 1) or {}
+-- Whatever a script has done, it ends by giving the free slots to waiting runs.
+finalizers[#finalizers + 1] = function()
+  while loadedTotals do
+    local line, slots = nextLine()
+    local ids = line and call("ZRANGE", line.waitingKey, 0, slots - 1) or {}
     if #ids == 0 then
       return
     end
     for _, id in ipairs(ids) do
-      move({ id = id, state = "waiting", tenant = first }, "offered")
+      move({ id = id, state = "waiting", tenant = line.tenant.name, line = line.name }, "dispatched")
     end
   end
-end
-
--- What every script ends with.
-local function respond(result)
-  if loadedFleet then
-    dispatch()
-  end
-  saveShares()
-  publish()
-  return { offered, incidents, result or 0 }
 end

@@ -1,95 +1,136 @@
--- The fleet's slots, and each tenant's share of them. Counters are read once and written once in a script.
--- A run holds a slot from when it is offered to BullMQ until it ends.
+-- Decides whose run gets the next free slot.
+--
+-- If runs simply went onto BullMQ as they came, one tenant's backlog would stand in front of everyone else's. So they
+-- wait here, and go onto BullMQ only when a slot is free. A run holds its slot from then until it ends.
+--
+-- A tenant's runs wait in lines: one for its single runs, one for each of its batches, and one for the runs that need
+-- something which workers may lack, such as a sandbox. A free slot goes to the tenant that holds fewest, since equal
+-- slots are equal worker-seconds however long each run takes, and within that tenant to the line that holds fewest.
+-- The backlog ranks the tenants that are ready for a slot, and each tenant's `lines` ranks its lines that are.
+--
+-- When workers decline a line's runs, the line is throttled: it may hold no more slots than it holds now. The sweep
+-- widens that window again, slowly at first, until another run is declined or none is left waiting.
+-- @include memory
 
-local USAGE_HALF_LIFE_MS = 30000
+local LINE = { "waiting", "slots", "concurrency", "ready", "turn", "window", "step", "heldBack" }
+local RECHECK_MS = 250
 
-local function loadCounters(key, names)
-  local counters = { key = key, names = names, stored = call("HMGET", key, unpack(names)) }
-  for index, name in ipairs(names) do
-    counters[name] = tonumber(counters.stored[index]) or 0
-    counters.stored[index] = counters[name]
+local lines, touchedLines = {}, {}
+local function lineOf(tenant, name)
+  local id = tenant.name .. " " .. name
+  local line = lines[id]
+  if not line then
+    line = loadCounters(KEY.line .. id, LINE)
+    line.id, line.name, line.tenant, line.waitingKey = id, name, tenant, KEY.waiting .. id
+    lines[id] = line
   end
-  return counters
-end
-
--- Returns whether any had changed.
-local function saveCounters(counters)
-  local fields = {}
-  for index, name in ipairs(counters.names) do
-    if counters[name] ~= counters.stored[index] then
-      fields[#fields + 1] = name
-      fields[#fields + 1] = counters[name]
-    end
-  end
-  return #fields > 0 and call("HSET", counters.key, "v", VERSION, unpack(fields))
-end
-
-local loadedFleet
-local function fleet()
-  loadedFleet = loadedFleet or loadCounters(prefix .. "fleet", { "capacity", "appetite", "slots", "running", "open", "bytes" })
-  return loadedFleet
-end
-
-local tenants, unranked = {}, {}
-local function tenantNamed(name)
-  local tenant = tenants[name]
-  if not tenant then
-    tenant = loadCounters(prefix .. "tenant:" .. name, { "open", "bytes", "slots", "waiting", "usage" })
-    tenant.name, tenant.waitingKey, tenant.ranked = name, prefix .. "waiting:" .. name, tenant.waiting > 0
-    tenants[name] = tenant
-  end
-  unranked[name] = tenant
-  return tenant
-end
-
--- Adds to a counter of both the tenant and the fleet.
-local function count(tenant, counter, amount)
-  tenant[counter] = tenant[counter] + amount
-  fleet()[counter] = fleet()[counter] + amount
+  touchedLines[id], touchedTenants[tenant.name] = line, tenant
+  return line
 end
 
 -- Usage is worker-milliseconds that halve with time. Kept as log2(usage) + time / half-life, it needs no
 -- updating to stay comparable between tenants.
-local function charge(tenant, ms)
+local function addUsage(tenant, ms)
   local halfLives = now / USAGE_HALF_LIFE_MS
   tenant.usage = math.log(2 ^ (tenant.usage - halfLives) + math.max(ms, 0.001)) / math.log(2) + halfLives
 end
 
--- The next free slot goes to the tenant that holds fewest, since equal slots are equal worker-seconds
--- however long each run takes. Between equals it goes to the one that has used less.
-local function rankTenants()
-  for name, tenant in pairs(unranked) do
-    if tenant.waiting > 0 then
-      call("ZADD", prefix .. "backlog", tenant.slots * 1e9 + tenant.usage, name)
-    elseif tenant.ranked then
-      call("ZREM", prefix .. "backlog", name)
-    end
-    tenant.ranked = tenant.waiting > 0
-  end
-  unranked = {}
+-- How many more slots its own `concurrency` allows a tenant or a line.
+local function headroom(holder)
+  return holder.concurrency > 0 and holder.concurrency - holder.slots or math.huge
 end
 
--- How many more slots a tenant may have. Nothing can be pre-empted, so the last few slots are kept
--- for tenants that hold almost none. Those also need not wait for the workers' appetite.
-local function roomFor(tenant)
-  local all = fleet()
-  local reserve = math.ceil(all.capacity / 64)
-  local shared = math.min(all.capacity - reserve, all.appetite) - all.slots
-  local reserved = math.min(math.ceil(reserve / 4) - tenant.slots, all.capacity - all.slots)
-  return math.max(shared, reserved, 0)
+local function lineHeadroom(line)
+  return math.min(headroom(line), line.step > 0 and line.window - line.slots or math.huge)
 end
 
-local function saveShares()
-  rankTenants()
-  for _, tenant in pairs(tenants) do
-    local changed = saveCounters(tenant)
-    if changed and tenant.open > 0 then
-      call("PERSIST", tenant.key)
-    elseif changed then
-      call("PEXPIRE", tenant.key, USAGE_HALF_LIFE_MS)
-    end
+local function throttle(line, pauseMs)
+  line.window, line.step = line.slots, 1
+  schedule(KEY.paused, now + pauseMs, line.id)
+end
+
+-- The slots that a tenant may hold and still draw on the reserve.
+local function reserveQuota()
+  return math.ceil(totals().reserve / 4)
+end
+
+-- How many more slots the workers have for a tenant that holds `slots`. Nothing can be pre-empted, so the last few are
+-- kept for tenants that hold almost none. Those also need not wait for the workers' prefetch.
+local function freeSlots(slots)
+  local all = totals()
+  local shared = math.min(all.capacity - math.ceil(all.reserve), all.prefetch) - all.slots
+  return math.max(shared, math.min(reserveQuota() - slots, all.capacity - all.slots), 0)
+end
+
+-- Puts a line or a tenant into a ranking or takes it out. Returns the change in the ranking's size.
+local function setRank(key, holder, isReady, score)
+  local before = holder.ready
+  holder.ready = isReady and 1 or 0
+  if isReady then
+    call("ZADD", key, score, holder.name)
+  elseif before == 1 then
+    call("ZREM", key, holder.name)
   end
-  if loadedFleet then
-    saveCounters(loadedFleet)
+  return holder.ready - before
+end
+
+-- Between equals, the line that was served longer ago goes first, and the tenant that has used less.
+-- Runs that wait for a limit of their own tenant's are counted as held back: they are no reason to add workers.
+local function rank()
+  for _, line in pairs(touchedLines) do
+    local tenant, isReady = line.tenant, line.waiting > 0 and lineHeadroom(line) > 0
+    tenant.readyLines = tenant.readyLines + setRank(KEY.lines .. tenant.name, line, isReady, line.slots * 1e10 + line.turn)
+    local heldBack = headroom(line) > 0 and 0 or line.waiting
+    tenant.heldBackInLines, line.heldBack = tenant.heldBackInLines + heldBack - line.heldBack, heldBack
+  end
+  for name, tenant in pairs(touchedTenants) do
+    local isPaused = tenant.waiting > 0 and isFull(tenant)
+    if isPaused then
+      schedule(KEY.paused, now + RECHECK_MS, name)
+    end
+    local isHeldBack = isPaused or headroom(tenant) <= 0
+    count(tenant, "heldBack", (isHeldBack and tenant.waiting or tenant.heldBackInLines) - tenant.heldBack)
+    local isReady = tenant.readyLines > 0 and not isHeldBack
+    totals().readyTenants = totals().readyTenants + setRank(KEY.backlog, tenant, isReady, tenant.slots * 1e9 + tenant.usage)
+  end
+  touchedLines, touchedTenants = {}, {}
+end
+
+-- How many slots the first of a ranking may take before the second would go ahead of it.
+local function leadOver(first, second)
+  return second and math.max(second.slots - first.slots, 1) or math.huge
+end
+
+-- The line whose turn it is, and how many slots it gets. Nothing, if no run can have one.
+local function nextLine()
+  rank()
+  if totals().readyTenants == 0 or freeSlots(0) == 0 then
+    return
+  end
+  local first, second = unpack(call("ZRANGE", KEY.backlog, 0, 1))
+  local tenant = tenantNamed(first)
+  local slots = math.min(freeSlots(tenant.slots), headroom(tenant))
+  if slots == 0 then
+    touchedTenants[first] = nil
+    return
+  end
+  if slots > 1 and second then
+    slots = math.min(slots, leadOver(tenant, tenantNamed(second)))
+  end
+  first, second = unpack(call("ZRANGE", KEY.lines .. tenant.name, 0, 1))
+  local line = lineOf(tenant, first)
+  tenant.turns = (tenant.turns + 1) % 1e10
+  line.turn = tenant.turns
+  return line, math.min(slots, lineHeadroom(line), leadOver(line, second and lineOf(tenant, second)))
+end
+
+finalizers[#finalizers + 1] = function()
+  rank()
+  for _, line in pairs(lines) do
+    if line.waiting + line.slots == 0 then
+      call("DEL", line.key)
+    else
+      saveCounters(line)
+    end
   end
 end

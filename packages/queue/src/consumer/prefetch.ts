@@ -1,15 +1,15 @@
+// A worker's prefetch: how many runs that need the CPU it should hold at once.
+//
+// A worker has hundreds of slots, because most runs spend their time waiting for a server or a timer. If it filled them
+// all with runs that compute, they would queue on the worker, where a new worker cannot take them and a quiet tenant
+// cannot pass them. So it asks for only as many as it has lately got through in a tenth of a second, and the rest of a
+// backlog stays in Redis.
+
 /** What a worker takes on even when nothing is getting done. */
 const LEAST = 32;
 const PERIOD_MS = 100;
 
-/**
- * How many runs a worker should hold. Runs that wait for a timer or a server cost no CPU. Of the rest
- * it wants what it has lately got through in a tenth of a second, so that a backlog of heavy runs
- * stays in Redis, where another worker can take it.
- */
-export class Appetite {
-  /** Runs that are waiting for something other than the CPU. */
-  waiting = 0;
+export class Prefetch {
   #period = 0;
   #thisPeriod = 0;
   #lastPeriod = 0;
@@ -22,7 +22,7 @@ export class Appetite {
 
   get runs(): number {
     this.#roll();
-    return this.waiting + Math.max(LEAST, this.#thisPeriod, this.#lastPeriod);
+    return Math.max(LEAST, this.#thisPeriod, this.#lastPeriod);
   }
 
   #roll(): void {

@@ -1,6 +1,13 @@
+// A worker's intake: the end of BullMQ that takes jobs.
+//
+// Left to itself, BullMQ would fetch jobs as fast as it can, and whichever worker asked first would sit on runs that
+// others could start. So the intake claims only as many of a job's runs as the worker has use for, puts the rest back at
+// the front, and does not fetch again until there is room. A job is complete once its runs are claimed.
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { type Job, Worker } from "bullmq";
-import { type JobData, QUEUE_NAME, type Store } from "../store.ts";
+import type { PartitionSlots } from "../consumer/slots.ts";
+import type { Partition } from "../partition.ts";
+import { type JobData, QUEUE_NAME } from "./jobs.ts";
 
 /**
  * Jobs are fetched one at a time while the queue keeps running dry, since a fetch that finds nothing
@@ -8,33 +15,25 @@ import { type JobData, QUEUE_NAME, type Store } from "../store.ts";
  */
 const MOST_JOBS_AT_ONCE = 32;
 /** How long a worker that has enough to do leaves the next job to the others. */
-const SATED_PAUSE_MS = 5;
+const BUSY_PAUSE_MS = 5;
 /** How long a worker's only run may keep it from the next job. Most end sooner. */
 const LONE_RUN_MS = 2;
 
-/** A worker's slots, as its intake sees them. */
-export interface Slots {
-  readonly slotsInUse: number;
-  readonly draining: boolean;
-  offer(): [capacity: number, appetite: number];
-  claim(ids: string[]): Promise<void>;
-  /** Resolves when a slot has next been freed, or draining has begun. */
-  changed(): Promise<void>;
-}
-
-/** Takes jobs from BullMQ, at the pace at which a worker can use their runs. */
+/** Takes one partition's jobs, at the pace at which a worker can use their runs. */
 export class Intake {
-  readonly #store: Store;
-  readonly #slots: Slots;
-  readonly #jobs: Worker<JobData>;
+  readonly #partition: Partition;
+  readonly #slots: PartitionSlots;
+  readonly #claim: (ids: string[]) => Promise<void>;
+  readonly #worker: Worker<JobData>;
   #jobsInARow = 0;
 
-  constructor(store: Store, slots: Slots) {
-    this.#store = store;
+  constructor(partition: Partition, slots: PartitionSlots, claim: (ids: string[]) => Promise<void>) {
+    this.#partition = partition;
     this.#slots = slots;
-    this.#jobs = new Worker<JobData>(QUEUE_NAME, (job) => this.#take(job), {
-      connection: store.redis,
-      prefix: store.prefix,
+    this.#claim = claim;
+    this.#worker = new Worker<JobData>(QUEUE_NAME, (job) => this.#take(job), {
+      connection: partition.redis,
+      prefix: partition.keys.tag,
       skipVersionCheck: true,
       runRetryDelay: 200,
       // A wait that Redis forgot, or a wake-up that a dying worker took with it, costs at most this many seconds.
@@ -42,37 +41,33 @@ export class Intake {
       lockDuration: 10_000,
       stalledInterval: 5000,
     })
-      .on("error", (error) => store.failed(error))
+      .on("error", (error) => partition.failed(error))
       .on("drained", () => this.#fetchAtOnce(0));
   }
 
   close(): Promise<void> {
-    return this.#jobs.close();
+    return this.#worker.close();
   }
 
   /** BullMQ fetches another job when this returns, so it returns only when there is room for one. */
   async #take({ data: { ids } }: Job<JobData>): Promise<void> {
-    const slots = this.#slots;
-    const [capacity, appetite] = slots.offer();
-    const wanted = slots.draining
-      ? 0
-      : Math.max(appetite - slots.slotsInUse, Math.min(capacity - slots.slotsInUse, 1), 0);
-    if (ids.length > wanted) this.#store.offer(ids.slice(wanted), { first: true });
+    const { wanted, all } = this.#slots;
+    if (ids.length > wanted) this.#partition.jobs.add(ids.slice(wanted), { first: true });
     this.#fetchAtOnce(ids.length < wanted ? this.#jobsInARow + 1 : 0);
-    if (wanted > 0) await slots.claim(ids.slice(0, wanted));
+    if (wanted > 0) await this.#claim(ids.slice(0, wanted));
 
     await this.#giveWay();
-    while (!slots.draining && slots.slotsInUse >= capacity) await slots.changed();
+    while (!all.draining && all.inUse >= all.concurrency) await all.changed();
   }
 
   /** Completing a job and fetching the next takes CPU from the runs that were just claimed, so they go first. */
   async #giveWay(): Promise<void> {
-    const slots = this.#slots;
-    if (slots.slotsInUse > slots.offer()[1]) return sleep(SATED_PAUSE_MS);
-    if (slots.slotsInUse === 1) {
+    const { isBusy, all } = this.#slots;
+    if (isBusy) return sleep(BUSY_PAUSE_MS);
+    if (all.inUse === 1) {
       const { promise, resolve } = Promise.withResolvers<void>();
       const timer = setTimeout(resolve, LONE_RUN_MS);
-      void slots.changed().then(resolve);
+      void all.changed().then(resolve);
       await promise;
       clearTimeout(timer);
     } else await nextTurn();
@@ -82,6 +77,6 @@ export class Intake {
 
   #fetchAtOnce(jobsInARow: number): void {
     this.#jobsInARow = jobsInARow;
-    this.#jobs.concurrency = Math.min(Math.max(jobsInARow, 1), MOST_JOBS_AT_ONCE);
+    this.#worker.concurrency = Math.min(Math.max(jobsInARow, 1), MOST_JOBS_AT_ONCE);
   }
 }

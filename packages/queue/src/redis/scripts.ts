@@ -1,0 +1,61 @@
+// Loads the Lua scripts. Each is one file, joined to the libraries that its `-- @include` lines name.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { distFile } from "@fnq/assets";
+
+const SCRIPTS = [
+  "accept",
+  "append-events",
+  "cancel-batch",
+  "cancel-run",
+  "cancel-workflow",
+  "claim",
+  "deployment",
+  "figures",
+  "finish",
+  "heartbeat",
+  "leave",
+  "mark",
+  "migrate-v1",
+  "names",
+  "read",
+  "read-batch",
+  "read-history",
+  "receive",
+  "release",
+  "reserve-outcome",
+  "reserve-request",
+  "sweep",
+] as const;
+export type Script = (typeof SCRIPTS)[number];
+export type Argument = string | number;
+
+/** A Redis that is out of memory must refuse new runs, and still let those that it has end, which frees some. */
+const NEEDS_MEMORY: Script[] = ["accept", "reserve-request"];
+
+const FOLDER = import.meta.filename.endsWith(".ts") ? join(import.meta.dirname, "../lua") : distFile("lib/lua");
+
+function withIncludes(name: string, included: Set<string>): string {
+  if (included.has(name)) return "";
+  included.add(name);
+  const source = readFileSync(join(FOLDER, `${name}.lua`), "utf8");
+  const libraries = Array.from(source.matchAll(/^-- @include (\S+)/gm), ([, library]) => `lib/${library}`);
+  return [...libraries.map((library) => withIncludes(library, included)), source].join("\n");
+}
+
+/** The scripts as ioredis takes them. Each becomes a method of the client, for {@link callScript}. */
+export function loadScripts(): Record<string, { lua: string; numberOfKeys: number }> {
+  return Object.fromEntries(
+    SCRIPTS.map((script) => {
+      const shebang = NEEDS_MEMORY.includes(script) ? "#!lua" : "#!lua flags=allow-oom";
+      return [commandName(script), { numberOfKeys: 2, lua: `${shebang}\n${withIncludes(script, new Set())}` }];
+    }),
+  );
+}
+
+const commandName = (script: Script): string => `fnq:${script}`;
+
+/** Calls a script on a client, or adds it to a pipeline. */
+export function callScript<Reply>(client: object, script: Script, keys: string[], args: Argument[]): Reply {
+  return (client as Record<string, (keys: string[], args: Argument[]) => Reply>)[commandName(script)]!(keys, args);
+}
