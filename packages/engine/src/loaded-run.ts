@@ -8,6 +8,9 @@ export interface RunSpec {
   profile: Profile;
   timeoutMs: number;
   packages: string[];
+  engine?: "isolate" | "sandbox";
+  /** The names of the functions that the caller will answer. */
+  tools?: string[];
   limits?: Limits;
   /** Of two names for one block, the later wins. */
   blockNames: string[];

@@ -6,3 +6,4 @@ export type * from "./history.ts";
 export type { Limits } from "./limits.ts";
 export type { Warning } from "./warning.ts";
 export type { Language } from "./profiles.ts";
+export type * from "./calls.ts";

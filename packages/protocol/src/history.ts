@@ -1,7 +1,7 @@
 import type { Run, RunError } from "./run.ts";
 
 /** A finished run without its result, its logs and the bulk of its error. */
-export interface RunSummary extends Omit<Run, "result" | "stdout" | "yielded" | "error"> {
+export interface RunSummary extends Omit<Run, "result" | "stdout" | "yielded" | "calls" | "pendingCalls" | "error"> {
   error?: Omit<RunError, "stack" | "cause" | "data">;
 }
 

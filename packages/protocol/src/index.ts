@@ -7,3 +7,4 @@ export type * from "./history.ts";
 export type * from "./limits.ts";
 export * from "./warning.ts";
 export * from "./run-json.ts";
+export type * from "./calls.ts";

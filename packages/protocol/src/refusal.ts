@@ -9,6 +9,8 @@ export const REFUSAL_STATUS = {
   too_large: 413,
   queue_full: 429,
   history_disabled: 501,
+  wand_disabled: 501,
+  wand_failed: 502,
   unavailable: 503,
 } as const;
 

@@ -87,6 +87,11 @@ export const runRequestSchema = z.strictObject({
   retrySafe: z.boolean().default(false).describe("The run may be repeated even after it has called out."),
   limits: limits.optional().describe("The tenant's plan. Each is within the operator's caps."),
   metadata: metadata.optional().describe("Strings for the caller's own use. The code does not see them."),
+  engine: z
+    .enum(["isolate", "sandbox"])
+    .optional()
+    .describe("For the workflow profile's JavaScript and TypeScript. By default, imports go where IMPORTS_ENGINE says."),
+  tools: z.array(identifier).max(1000).optional().describe("The names of functions that the caller will answer."),
   packages: z.array(z.string().min(1).max(256)).max(100).optional().describe("pip or npm specs, for sandbox runs."),
   context: dictionary().optional().describe("Agent profile: the function's second argument."),
   apis: dictionary(api).optional().describe("Agent profile: what `apis.execute` may call, by name."),

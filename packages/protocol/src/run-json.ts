@@ -47,13 +47,14 @@ export function runAndSummaryJson(
   outcome: Outcome,
   status: RunStatus = finalStatus(outcome),
 ): [run: string, summary: string] {
-  const { result, yielded, error, stdout } = outcome;
+  const { result, yielded, calls, error, stdout } = outcome;
   const [start, end] = [`{"id":"${facts.id}","status":"${status}",`, commonMembers(facts, outcome, status)];
   const run =
     start +
     (result === undefined ? "" : `"result":${result},`) +
     (yielded === undefined ? "" : `"yielded":[${yielded.join(",")}],`) +
     (error === undefined ? "" : `"error":${JSON.stringify(error)},`) +
+    (calls === undefined ? "" : `"calls":${JSON.stringify(calls)},`) +
     `"stdout":${JSON.stringify(stdout)},${end}`;
   return [run, start + (error === undefined ? "" : `"error":${JSON.stringify(briefError(error))},`) + end];
 }

@@ -1,3 +1,4 @@
+import type { CallRecord, ToolCall } from "./calls.ts";
 import type { Warning } from "./warning.ts";
 
 export const ERROR_CODES = [
@@ -77,6 +78,10 @@ export interface Run<Result = unknown> extends RunLabels {
   attempts: number;
   timings: Timings;
   warnings?: Warning[];
+  /** For a run that called out, its first 100 calls. */
+  calls?: CallRecord[];
+  /** While it runs, the tool calls that have no answer. */
+  pendingCalls?: ToolCall[];
   /** ISO 8601. */
   createdAt: string;
   endedAt?: string;
@@ -87,6 +92,7 @@ export interface Outcome {
   error?: RunError;
   result?: string;
   yielded?: string[];
+  calls?: CallRecord[];
   warnings?: Warning[];
   stdout: string;
   engine?: EngineName;

@@ -106,6 +106,7 @@ export const settingsSchema = z.object({
   MAX_CODE_BYTES: textBytes.default(MiB).describe("The largest `code`."),
   MAX_REQUEST_BYTES: textBytes.default(32 * MiB).describe("The largest request body."),
   MAX_RESULT_BYTES: textBytes.default(16 * MiB).describe("The largest result as JSON, with the yielded values."),
+  MAX_TOOL_BYTES: integer(1, 4 * MiB).default(MiB).describe("The largest input or answer of one tool call, as JSON."),
   MAX_STDOUT_CHARS: integer(1, 64 * MiB)
     .default(1_000_000)
     .describe("Where stdout is cut, with a line that says so."),

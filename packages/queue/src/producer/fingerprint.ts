@@ -7,9 +7,9 @@ import type { ParsedRequest } from "@fnq/requests";
  */
 export function fingerprint(parsed: ParsedRequest): string {
   const { spec, input, credentials, workflow, name, retrySafe, items, metadata, concurrency } = parsed;
-  const { code, language, profile, timeoutMs, packages, limits } = spec;
+  const { code, language, profile, timeoutMs, packages, limits, engine, tools } = spec;
   const parts = [code, language, profile, timeoutMs, packages, String(input), credentials, workflow, name, retrySafe];
-  const later = JSON.stringify({ limits, metadata, concurrency });
+  const later = JSON.stringify({ limits, metadata, concurrency, engine, tools });
   const text = JSON.stringify([...parts, items?.map((item) => String(item.input))]);
   return hash("sha256", later === "{}" ? text : text + later, "base64url");
 }
