@@ -83,6 +83,8 @@ export class E2bStandIn {
   /** One that lasts for the test file. */
   static async use(): Promise<E2bStandIn> {
     const standIn = new E2bStandIn(await mkdtemp(join(tmpdir(), "fnq-e2b-")));
+    // As in E2B, it is not on loopback. This address is one that is kept for examples.
+    await writeFile(join(standIn.#folder, "resolv.conf"), "nameserver 192.0.2.53\n");
     await once(standIn.#server.listen(0, "127.0.0.1"), "listening");
     afterAll(async () => {
       standIn.reset();
@@ -222,6 +224,7 @@ export class E2bStandIn {
       [...mountArguments(mounts), ...links, "--bind", join(this.#folder, machine.id), ROOT],
       ["--bind", "/proc", "/proc", "--dev", "/dev", "--perms", "1777", "--dir", "/tmp"],
       ["--perms", "1777", "--dir", "/var/tmp", "--dir", "/run", "--unshare-net", "--die-with-parent"],
+      ["--ro-bind", join(this.#folder, "resolv.conf"), "/etc/resolv.conf"],
       ["--", "python3", "-I", "-S", "-c", BOOT, asked.cmd, ...asked.args],
     ].flat();
     const command = spawn(tools.bubblewrap, args, { env: { PATH: SANDBOX_PATH }, cwd: "/" });

@@ -1,11 +1,21 @@
 // How every provider must install packages. The registry is on loopback, which E2B's cloud cannot reach.
-import { expect, test } from "vitest";
-import { containing, type Environment, expectRun, failsWith, python, testHarness, useHarness } from "./harness.ts";
+import { expect, test, vi } from "vitest";
+import {
+  containing,
+  type Environment,
+  expectRun,
+  failsWith,
+  fromQueue,
+  python,
+  testHarness,
+  useHarness,
+} from "./harness.ts";
 import { PASSWORD, TOKEN, type useRegistry } from "./registry.ts";
 
 export function describePackages(environment: Environment, registry: Awaited<ReturnType<typeof useRegistry>>): void {
   const settings = { ...environment, ...registry.settings };
-  const { run, result } = useHarness(settings);
+  const harness = useHarness(settings);
+  const { run, result } = harness;
   const downloads = (name: string): number => registry.seen.filter((path) => path.includes(`/${name}-1.0`)).length;
 
   test("first runs share one install, whose time is not theirs, and other runs do not see it", async () => {
@@ -28,6 +38,24 @@ export function describePackages(environment: Environment, registry: Awaited<Ret
       thrown,
       failsWith("runtime_error", { line: 2, stack: "RangeError: from the package\n    at function.js:2:1" }),
     );
+  });
+
+  test("a package that needed its install script says so, and another error of such a package does not", async () => {
+    const packages = ["needs-script", "doubler@1"];
+    const message = containing("'needs-script' has an install script");
+    for (const code of ["require('needs-script')", "import 'needs-script'", "require('needs-script/lazy.js').run()"]) {
+      expectRun(await run({ code, packages }), failsWith("runtime_error", { message }));
+    }
+    expect((await run({ code: "require('doubler').fail()", packages })).error?.message).toBe("from the package");
+  });
+
+  test("a run whose TTL ends during its install is declined, and the install goes on for the next", async () => {
+    const request = python("print('started')\nreturn 1", { packages: ["heavy==1.0"] });
+    const [beforeCallOut, before] = [vi.fn(), downloads("heavy")];
+    expect(await fromQueue(harness, request, 100, { beforeCallOut })).toEqual({ declined: "ttl" });
+    await expect.poll(() => downloads("heavy"), { timeout: 30_000 }).toBe(before + 1);
+    expect(await fromQueue(harness, request)).toMatchObject({ result: "1" });
+    expect([beforeCallOut.mock.calls.length, downloads("heavy")]).toEqual([0, before + 1]);
   });
 
   test("a run can neither change its packages nor find the registry's credentials", async () => {

@@ -4,6 +4,7 @@ import type { Egress } from "@fnq/egress";
 import { MiB } from "@fnq/protocol";
 import { type PackageSet, SandboxFailure, type SandboxObserver, type SandboxSettings } from "../options.ts";
 import { install } from "../packages/install.ts";
+import { type HeldSet, PackageCache } from "../packages/package-cache.ts";
 import { type Ask, askWorker, PackageSources } from "../packages/package-sources.ts";
 import type { Opening, Provider, Sandbox } from "../provider.ts";
 import {
@@ -15,7 +16,6 @@ import {
 } from "../session/server-config.ts";
 import { type Mount, ROOT } from "./bubblewrap.ts";
 import { startLocalServer } from "./local-server.ts";
-import { type HeldSet, PackageCache } from "./package-cache.ts";
 import { findToolchain, type Toolchain } from "./toolchain.ts";
 
 /** Sessions under bubblewrap, on the worker's own machine. */
