@@ -3,18 +3,18 @@ import type { RunSpec } from "@fnq/engine";
 import type { Settings } from "@fnq/settings";
 import { excerpt, invalid } from "./read-body.ts";
 
-type Asked = Pick<RunSpec, "code" | "language" | "profile" | "limits">;
+type Asked = Pick<RunSpec, "code" | "language" | "profile" | "engine" | "limits">;
 type Cap = [megabytes: number, setting: string];
 
 /**
- * Whether workflow JavaScript needs a sandbox is known only once it has been compiled. Code that has neither word
+ * Without `engine`, only compiling workflow JavaScript tells if it needs a sandbox. Code that has neither word
  * cannot need one. Other code gets the higher cap here, and its engine then holds it to its own.
  */
-function memoryCap({ code, language, profile }: Asked, settings: Settings): Cap {
+function memoryCap({ code, language, profile, engine }: Asked, settings: Settings): Cap {
   const sandbox: Cap = [settings.SANDBOX_MEMORY_MB, "SANDBOX_MEMORY_MB"];
   const isolate: Cap = [Math.max(settings.ISOLATE_MEMORY_MAX_MB, settings.ISOLATE_MEMORY_MB), "ISOLATE_MEMORY_MAX_MB"];
-  if (language === "python") return sandbox;
-  const mayNeedSandbox = profile === "workflow" && /\b(?:import|require)\b/.test(code);
+  if (language === "python" || engine === "sandbox") return sandbox;
+  const mayNeedSandbox = !engine && profile === "workflow" && /\b(?:import|require)\b/.test(code);
   return mayNeedSandbox && sandbox[0] > isolate[0] ? sandbox : isolate;
 }
 

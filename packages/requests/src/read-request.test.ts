@@ -27,6 +27,10 @@ test.each([
   ['{"code":"import","profile":"tool","limits":{"memoryMb":513}}', "ISOLATE_MEMORY_MAX_MB"],
   ['{"code":"import","limits":{"memoryMb":1025}}', "SANDBOX_MEMORY_MB"],
   ['{"code":"","language":"python","limits":{"memoryMb":1025}}', "SANDBOX_MEMORY_MB"],
+  ['{"code":"import","engine":"isolate","limits":{"memoryMb":513}}', "ISOLATE_MEMORY_MAX_MB"],
+  ['{"code":"","engine":"sandbox","limits":{"memoryMb":1025}}', "SANDBOX_MEMORY_MB"],
+  ['{"code":"","engine":"isolate","language":"python"}', "engine"],
+  ['{"code":"","engine":"sandbox","profile":"agent"}', "engine"],
   ['{"code":"","name":"n"}', "name"],
   ['{"code":"","tenant":"\\ud800"}', "tenant"],
   ['{"code":"","workflow":{"id":"w","deadline":"soon"}}', "workflow.deadline"],
@@ -54,6 +58,12 @@ test.each([
   const named = `${field} has more than 10000 entries (MAX_REQUEST_ENTRIES)`;
   expect(() => readRunRequest(start(keys), settings)).toThrow(refusal("too_large", named));
   expect(() => readRunRequest(start(keys.slice(1)), settings)).toThrow(refusal("invalid_request", "ends too soon"));
+});
+
+test("a run can choose its engine and have tools, which a batch cannot", () => {
+  const fields = '"code":"","engine":"sandbox","tools":["search"]';
+  expect(readRunRequest(`{${fields}}`, settings).spec).toMatchObject({ engine: "sandbox", tools: ["search"] });
+  expect(() => readBatchRequest(`{${fields},"items":[]}`, settings)).toThrow(refusal("invalid_request", "tools"));
 });
 
 test("limits at their caps are taken", () => {

@@ -65,6 +65,9 @@ function checkCombination(fields: Fields): void {
   if (fields.language === "python" && fields.profile !== "workflow") {
     throw invalid(`language: python needs the workflow profile, not ${fields.profile}.`);
   }
+  if (fields.engine === "isolate" && fields.language === "python") throw invalid("engine: python needs a sandbox.");
+  if (fields.engine === "sandbox" && fields.profile !== "workflow")
+    throw invalid(`engine: sandbox needs the workflow profile, not ${fields.profile}.`);
   if (fields.name !== undefined && !fields.workflow) throw invalid("name: a run can be named only within a workflow.");
   for (const [index, spec] of fields.packages?.entries() ?? []) {
     const why = whyNotRegistrySpec(fields.language, spec);
@@ -91,27 +94,15 @@ function inputLayer(parts: Parts): JsonText {
 }
 
 function toParsedRequest(fields: Fields, parts: Parts, settings: Settings): ParsedRequest {
-  const {
-    code,
-    language,
-    profile,
-    packages = [],
-    tenant,
-    workflow,
-    name,
-    retrySafe,
-    secrets,
-    apis,
-    limits,
-    metadata,
-  } = fields;
+  const { code, language, profile, engine, tools, packages = [], limits } = fields;
+  const { tenant, workflow, name, retrySafe, secrets, apis, metadata } = fields;
   checkCodeSize(code, settings);
   checkCombination(fields);
   checkLimits(fields, settings);
   const names = layerNames(fields, parts, new InputNames(code, 1, settings), "");
   const timeoutMs = effectiveTimeoutMs(profile, fields.timeoutMs, settings);
   return {
-    spec: { code, language, profile, timeoutMs, packages, limits, ...names },
+    spec: { code, language, profile, engine, tools, timeoutMs, packages, limits, ...names },
     input: inputLayer(parts),
     credentials: { env: readEnv(fields, parts), secrets, apis },
     ttlMs: Math.ceil(fields.ttlMs ?? settings.QUEUE_TTL_MS),
@@ -134,6 +125,7 @@ export function readRunRequest(text: JsonText, settings: Settings): ParsedReques
 /** Reads the body of a batch request. Throws a {@link Refusal}. */
 export function readBatchRequest(text: JsonText, settings: Settings): ParsedRequest {
   const { fields, parts } = readBody(text, BATCH, settings);
+  if (fields.tools?.length) throw invalid("tools: a batch cannot have tools.");
   const parsed = toParsedRequest(fields, parts, settings);
   const names = new InputNames(fields.code, fields.items.length, settings);
   const items = (parts.get("items")?.children ?? []).map((item, index) => ({
