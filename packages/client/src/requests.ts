@@ -31,6 +31,10 @@ export interface RunRequest {
   limits?: Limits;
   /** Strings for your own use, at most 1 KiB as JSON. The code does not see them. */
   metadata?: Record<string, string>;
+  /** For the workflow profile's JavaScript and TypeScript. By default, imports go where `IMPORTS_ENGINE` says. */
+  engine?: "isolate" | "sandbox";
+  /** The names of functions that you will answer. */
+  tools?: string[];
   /** pip or npm specs, for sandbox runs. */
   packages?: string[];
   /** Agent profile: the function's second argument. */

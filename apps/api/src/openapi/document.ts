@@ -1,33 +1,25 @@
 import manifest from "../../../../package.json" with { type: "json" };
+import { batchPaths } from "./batch-paths.ts";
 import { components, json, refusals } from "./components.ts";
-
-function parameter(where: "path" | "query" | "header", name: string, description: string, type = "string"): object {
-  return { in: where, name, description, required: where === "path", schema: { type } };
-}
-
-const text = (type: string, description: string): object => ({
-  description,
-  content: { [type]: { schema: { type: "string" } } },
-});
-const body = (...args: Parameters<typeof json>): object => ({ ...json(...args), required: true });
+import { feedAndUsagePaths, listRuns } from "./history-paths.ts";
+import {
+  body,
+  keyed,
+  lookUp,
+  parameter,
+  queued,
+  submitParameters,
+  submitted,
+  text,
+  waitForEnd,
+  withBody,
+} from "./operation-parts.ts";
 
 const runId = parameter("path", "id", "The run's id.");
-const prefer = parameter("header", "Prefer", "`wait=SECONDS`: answer after this long, even if not finished.");
-const submitParameters = [
-  parameter("query", "wait", "With `false`, answer as soon as the request is queued.", "boolean"),
-  prefer,
-  parameter("header", "Idempotency-Key", "Repeats of a request with one key share one outcome, kept for 24 hours."),
-  parameter("header", "traceparent", "The W3C trace context."),
-];
-
-const keyed = refusals("unauthorized", "forbidden");
-const lookUp = { ...keyed, ...refusals("not_found", "unavailable") };
-const withBody = { ...keyed, ...refusals("invalid_request", "too_large") };
-const queued = { ...withBody, ...refusals("queue_full", "unavailable") };
-const submitted = { ...queued, ...refusals("idempotency_conflict") };
 
 const runPaths = {
   "/v1/runs": {
+    get: listRuns,
     post: {
       operationId: "run",
       summary: "Run a function",
@@ -40,24 +32,11 @@ const runPaths = {
       },
     },
   },
-  "/v1/batches": {
-    post: {
-      operationId: "batch",
-      summary: "Run a function once for each item",
-      parameters: submitParameters,
-      requestBody: body("BatchRequest", "Admitted whole or not at all."),
-      responses: {
-        200: json("Batch", "The finished runs."),
-        202: json("Batch", "The runs, when the caller did not wait for their end."),
-        ...submitted,
-      },
-    },
-  },
   "/v1/runs/{id}": {
     get: {
       operationId: "getRun",
       summary: "Get a run",
-      parameters: [runId, parameter("query", "wait", "With `true`, hold until it has finished.", "boolean"), prefer],
+      parameters: [runId, ...waitForEnd],
       responses: { 200: json("Run", "The run as it stands."), ...refusals("invalid_request"), ...lookUp },
     },
   },
@@ -113,11 +92,11 @@ const runPaths = {
       requestBody: body("ExecuteRequest", "Other fields are ignored. A disconnect cancels the run."),
       responses: {
         200: json("ExecuteAnswer", "The function succeeded."),
-        408: json("ExecuteAnswer", "The function timed out."),
+        ...queued,
+        408: json("ExecuteTimeout", "The function timed out, or the request's body stopped arriving."),
         422: json("ExecuteAnswer", "The function failed by its own fault."),
         499: json("ExecuteAnswer", "The run was cancelled."),
         500: json("ExecuteAnswer", "The run failed for another reason."),
-        ...queued,
       },
     },
   },
@@ -152,7 +131,7 @@ export function openApiDocument(): object {
     info: { title: "fnq", version, description, license: { name: license, identifier: license } },
     servers: [{ url: "." }],
     security: [{ apiKey: [] }, {}],
-    paths: { ...runPaths, ...servicePaths },
+    paths: { ...runPaths, ...batchPaths, ...feedAndUsagePaths, ...servicePaths },
     components: components(),
   };
 }
