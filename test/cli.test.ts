@@ -101,6 +101,26 @@ describe.each(["with no server", "with --url"])("%s", (backend) => {
     expect(stderr).toMatch(/^sum.js:1:13: .*TOKEN.*\[unknown_reference\]\n 1 \| console.*\n {3}\| {13}\^\n$/);
   });
 
+  test("warnings, and an error's data and cause, are shown", async () => {
+    const idle = await start(["run"], "function main() { return 1 }").ended;
+    expect([idle.status, idle.stdout]).toEqual([0, "null\n"]);
+    expect(idle.stderr).toMatch(/^<stdin>:1:\d+: Warning: .*main.*\[never_called\]\n 1 \| function main/);
+    const code = 'throw Object.assign(new Error("outer", { cause: new RangeError("inner") }), { status: 404 })';
+    const { stderr } = await start(["run"], code).ended;
+    expect(stderr).toMatch(/\n {2}data: \{"status":404\}\n {2}caused by RangeError: inner\n$/);
+  });
+
+  test("--limits apply, and --tenant and --metadata come back with the run", async () => {
+    const args = ["run", "--json", "--limits", '{"cpuMs": 50}', "--metadata", '{"plan": "free"}', "--tenant", "shop"];
+    const { status, stdout } = await start(args, "for (;;);").ended;
+    expect(status).toBe(1);
+    expect(JSON.parse(stdout)).toMatchObject({
+      error: { code: "cpu_limit" },
+      tenant: "shop",
+      metadata: { plan: "free" },
+    });
+  });
+
   test("a request that is refused is a wrong call", async () => {
     const { status, stderr } = await start(["run", "exact.py", "--profile", "tool"]).ended;
     expect([status, stderr]).toEqual([2, "fnq: language: python needs the workflow profile, not tool.\n"]);
@@ -116,6 +136,8 @@ test.each([
   [["run", "--params", "-"], /only once/],
   [["run", "--timeout-ms", "1s"], /--timeout-ms.*whole number/],
   [["run", "--url", "localhost:8080"], /--url must be like http/],
+  [["run", "--limits", '{"memory": 64}'], /Unknown field "memory" in limits/],
+  [["run", "--metadata", '{"n": 1}'], /metadata.n/],
   [["rnu"], /unknown command.*run/],
 ])("%j is a wrong call, told in one line", async (args, message) => {
   const { status, stdout, stderr } = await cli(args, { cwd });
@@ -147,5 +169,5 @@ test("--timeout-ms ends a function that does not", async () => {
 
 test("--version and --help", async () => {
   expect(await cli(["--version"])).toEqual({ status: 0, stdout: `${manifest.version}\n`, stderr: "" });
-  expect((await cli(["--help"])).stdout).toMatch(/run .*\n +check .*\n +dev .*api .*worker /s);
+  expect((await cli(["--help"])).stdout).toMatch(/run .*\n +check .*batch .*runs .*dev .*api .*worker /s);
 });

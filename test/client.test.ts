@@ -151,8 +151,11 @@ test("errors are typed, and a refusal is not sent again", async () => {
   expect(refused).toBeInstanceOf(RefusedError);
   expect([refused, answers]).toMatchObject([{ status: 401, code: "unauthorized" }, 1]);
 
-  await fnq.run({ code: "1" }, { idempotencyKey: "k" });
-  await expect(fnq.run({ code: "2" }, { idempotencyKey: "k" })).rejects.toMatchObject({ code: "idempotency_conflict" });
+  const { id } = await fnq.run({ code: "1" }, { idempotencyKey: "k" });
+  await expect(fnq.run({ code: "2" }, { idempotencyKey: "k" })).rejects.toMatchObject({
+    code: "idempotency_conflict",
+    id,
+  });
   await expect(fnq.stream("absent").next()).rejects.toMatchObject({ code: "not_found" });
 
   const down = new Fnq({ url: `http://127.0.0.1:${await freePort()}`, retries: 1 });

@@ -1,7 +1,9 @@
 import { StartError } from "@fnq/settings/start-error";
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
+import { addBatchOptions, type BatchOptions } from "./batch/options.ts";
 import { addFunctionOptions, type FunctionOptions } from "./function/options.ts";
+import { addRunsOptions, type RunsOptions } from "./history/options.ts";
 import type { Role } from "./serve/serve.ts";
 import { EXIT, UsageError } from "./usage.ts";
 
@@ -23,6 +25,20 @@ Examples:
 const CHECK_HELP = `
 References are judged only when --blocks or --env-file is given. The exit status
 is 0 if nothing was found, 1 if something was, and 2 if the call was wrong.`;
+
+const BATCH_HELP = `
+Each line's outcome goes to stdout as a line of JSON, in order, with the line's
+number. The exit status is 0 if all succeeded, 1 if any failed, and 2 if the call
+was wrong. A bad line is found before anything runs.
+
+Examples:
+  fnq batch score.js leads.jsonl > scores.jsonl
+  jq -c '.[]' leads.json | fnq batch score.py --url http://127.0.0.1:8080`;
+
+const RUNS_HELP = `
+Examples:
+  fnq runs --tenant acme --status failed
+  fnq runs --follow --json | jq .timings.cpuMs`;
 
 const ROLE_HELP = `
 Settings are environment variables, such as PORT, HOST, API_KEYS and
@@ -48,6 +64,22 @@ addFunctionOptions(program.command("check"))
   .addHelpText("after", CHECK_HELP)
   .action(async (file: string | undefined, options: FunctionOptions) => {
     process.exitCode = await (await import("./function/check.ts")).check(file, options);
+  });
+
+addBatchOptions(addFunctionOptions(program.command("batch")))
+  .description("run a function once for each line of a JSON Lines file")
+  .usage("[options] <file> [items]")
+  .addHelpText("after", BATCH_HELP)
+  .action(async (file: string | undefined, items: string | undefined, options: BatchOptions) => {
+    if (file === undefined) throw new UsageError("Name the function's file, and then the items' file.");
+    process.exitCode = await (await import("./batch/batch.ts")).batch(file, items, options);
+  });
+
+addRunsOptions(program.command("runs"))
+  .description("list a server's finished runs, or follow them")
+  .addHelpText("after", RUNS_HELP)
+  .action(async (options: RunsOptions) => {
+    process.exitCode = await (await import("./history/runs.ts")).runs(options);
   });
 
 for (const [role, description] of Object.entries(ROLES)) {

@@ -10,14 +10,12 @@ import { counted } from "./wording.ts";
 const PAUSE_IN_TYPING_MS = 300;
 /** A check that takes longer than this stops the footer from giving the verdict on older text. */
 const SLOW_CHECK_MS = 1000;
+const WORKER_WAIT_MS = 5000;
 const LISTED_FINDINGS = 50;
 
 type Tone = "plain" | "warning" | "problem";
 
-function verdictOn(
-  { ok, diagnostics, engine, sandbox }: CheckResult & { sandbox?: boolean },
-  warnings: number,
-): [string, Tone] {
+function verdictOn({ ok, diagnostics, engine, sandbox }: CheckResult, warnings: number): [string, Tone] {
   if (!ok) return [counted(diagnostics.length, "problem"), "problem"];
   if (engine === "sandbox" && sandbox === false) return ["Needs a sandbox, and this server has none on.", "problem"];
   const found = warnings > 0 ? counted(warnings, "warning") : "No problems";
@@ -41,11 +39,11 @@ export class Checker {
     connection.addEventListener("restored", () => this.schedule());
   }
 
-  schedule(): void {
+  schedule(delayMs = PAUSE_IN_TYPING_MS): void {
     // An answer about older text would underline the wrong places.
     this.#latest.abort();
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => void this.#check(), PAUSE_IN_TYPING_MS);
+    this.#timer = setTimeout(() => void this.#check(), delayMs);
   }
 
   async #check(): Promise<void> {
@@ -63,7 +61,10 @@ export class Checker {
         ...result.diagnostics.map((found) => ({ ...found, severity: "problem" as const })),
         ...warnings.map((found) => ({ ...found, severity: "warning" as const })),
       ]);
-      if (result.ok) this.#form.offerPackages(result.engine === "sandbox");
+      if (!result.ok) return;
+      this.#form.offerPackages(result.engine === "sandbox");
+      // "No worker is connected" must not outlast its cause.
+      if (result.engine === "sandbox" && result.sandbox === undefined) this.schedule(WORKER_WAIT_MS);
     } catch (error) {
       if (!signal.aborted) this.#show(`Not checked. ${explain(error)}`, "problem");
     } finally {

@@ -1,5 +1,5 @@
 import type { Batch, CheckResult, ExpiredRun, FeedPage, Run, RunListing, Usage } from "@fnq/protocol/answers";
-import { RunFailedError } from "./errors.ts";
+import { RefusedError, RunFailedError } from "./errors.ts";
 import { finishedInOrder, isFinished } from "./finished-runs.ts";
 import type { BatchPageQuery, FeedQuery, ListQuery, UsageQuery } from "./queries.ts";
 import type { BatchRequest, RunRequest } from "./requests.ts";
@@ -125,9 +125,13 @@ export class Fnq {
 
   /** Resolves to one finished run for each item, in order. */
   async batch<Result = unknown>(request: BatchRequest, options: SubmitOptions = {}): Promise<Run<Result>[]> {
-    const { runs } = await this.#submit<SubmittedBatch<Result>>("/v1/batches", request, options);
-    for (const [index, run] of runs.entries()) if (!isFinished(run)) runs[index] = await this.wait(run.id, options);
-    return runs;
+    const { id, runs } = await this.#submit<SubmittedBatch<Result>>("/v1/batches", request, options);
+    const finished: Run<Result>[] = [];
+    for await (const run of this.#finishedInOrder(id, runs, options)) {
+      if ("expired" in run) throw new RefusedError(410, "expired", `The run ${run.id} is no longer kept.`, id);
+      finished.push(run);
+    }
+    return finished;
   }
 
   /** Resolves as soon as the batch is queued. */

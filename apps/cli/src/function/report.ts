@@ -11,6 +11,9 @@ type Problem = Omit<RunError, "code"> & { code: string };
 export const paint = (style: Parameters<typeof styleText>[0], text: string): string =>
   styleText(style, text, { stream: process.stderr });
 
+/** Someone else's text, made unable to break a line, move the cursor or turn the line's direction round. */
+export const oneLine = (text: string): string => text.replaceAll(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]+/gu, " ");
+
 export function printJson(value: unknown): void {
   // Unlike a write to the stream, this does not throw when the reader of a pipe has left.
   console.log(JSON.stringify(value ?? null, undefined, process.stdout.isTTY ? 2 : undefined));

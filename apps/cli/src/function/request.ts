@@ -9,7 +9,7 @@ import { UsageError } from "../usage.ts";
 import type { FunctionOptions } from "./options.ts";
 
 export const STDIN = "-";
-export const WHY_UNREADABLE: Record<string, string> = {
+const WHY_UNREADABLE: Record<string, string> = {
   ENOENT: "there is no such file. Check the path",
   EISDIR: "it is a folder. Name a file",
   EACCES: "permission is denied. Check the file's mode",
@@ -18,16 +18,24 @@ export const WHY_UNREADABLE: Record<string, string> = {
 
 export const displayName = (file = STDIN): string => (file === STDIN ? "<stdin>" : file);
 
-/** `what` is the file as an error names it. The decoder drops a byte order mark. */
-async function readText(file: string, what: string): Promise<string> {
+/** Reads a file or standard input, and gives its bytes to `decode`. `what` is the file as an error names it. */
+export async function readInput<Content>(
+  file: string,
+  what: string,
+  decode: (bytes: Buffer) => Content,
+): Promise<Content> {
   try {
-    const bytes = file === STDIN ? await buffer(process.stdin) : readFileSync(file);
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return decode(file === STDIN ? await buffer(process.stdin) : readFileSync(file));
   } catch (error) {
+    if (error instanceof UsageError) throw error;
     const { code = "", message } = error as NodeJS.ErrnoException;
     throw new UsageError(`Cannot read ${what}: ${WHY_UNREADABLE[code] ?? message}.`);
   }
 }
+
+/** The decoder drops a byte order mark. */
+const readText = (file: string, what: string): Promise<string> =>
+  readInput(file, what, (bytes) => new TextDecoder("utf-8", { fatal: true }).decode(bytes));
 
 async function readObject<Value>(flag: string, given?: string): Promise<Record<string, Value> | undefined> {
   if (given === undefined) return undefined;
@@ -56,12 +64,20 @@ function languageOf(path: string): Language {
   return /\.[cm]?ts$/i.test(path) ? "typescript" : "javascript";
 }
 
-export async function readRequest(file: string | undefined, options: FunctionOptions): Promise<RunRequest> {
+/** `itemsFile` is a batch's, which the caller reads. */
+export async function readRequest(
+  file: string | undefined,
+  options: FunctionOptions,
+  itemsFile?: string,
+): Promise<RunRequest> {
   const { profile, timeoutMs, packages, params, blocks, context, apis, limits, metadata, tenant, envFile } = options;
   if (file === undefined && process.stdin.isTTY) throw new UsageError("Name the function's file, or pipe its code in.");
   const path = file ?? STDIN;
-  if ([path, params, blocks, context, apis, limits, metadata, envFile].filter((given) => given === STDIN).length > 1) {
-    throw new UsageError("Standard input can be read only once. Name a file for the code or for the option.");
+  if (
+    [path, itemsFile, params, blocks, context, apis, limits, metadata, envFile].filter((given) => given === STDIN)
+      .length > 1
+  ) {
+    throw new UsageError("Standard input can be read only once. Name a file for each of the others.");
   }
   return {
     language: options.language ?? languageOf(path),

@@ -1,10 +1,10 @@
-import { Stop } from "@fnq/engine";
 import { EXIT } from "../usage.ts";
 import type { LiveOutput } from "./backend.ts";
 import { chooseBackend } from "./choose-backend.ts";
 import type { FunctionOptions } from "./options.ts";
 import { describeProblem, describeWarning, paint, printJson } from "./report.ts";
 import { displayName, readRequest } from "./request.ts";
+import { stopOnSignal } from "./signals.ts";
 
 /** Puts a run's logs on stderr, and fnq's own words on lines of their own between them. */
 class Log implements LiveOutput {
@@ -34,12 +34,7 @@ class Log implements LiveOutput {
 export async function run(file: string | undefined, options: FunctionOptions): Promise<number> {
   const request = await readRequest(file, options);
   const backend = await chooseBackend(options, { needsRunner: request.language !== "python" });
-  const stop = new Stop();
-  // The handlers stay, as npm passes on a Ctrl-C that this process has already had.
-  for (const signal of ["SIGINT", "SIGTERM"]) {
-    process.on(signal, () => stop.request({ code: "cancelled", message: "The run was cancelled." }));
-  }
-
+  const stop = stopOnSignal();
   const log = new Log();
   const finished = await backend.run(request, log, stop);
   for (const warning of finished.warnings ?? []) log.say(describeWarning(displayName(file), warning, request.code));
