@@ -28,6 +28,8 @@ export async function useHosts() {
     socket.on("error", () => {}).write("hello\n");
     socket.once("data", (data) => received.push(String(data.subarray(0, 20)))).pipe(socket);
   });
+  const accepted = { count: 0 };
+  echo.on("connection", () => accepted.count++);
   const closed = createServer();
   const [echoPort, closedPort] = await Promise.all(
     [echo, closed].map(async (server) => {
@@ -37,7 +39,7 @@ export async function useHosts() {
   );
   closed.close();
   afterAll(() => void echo.close());
-  return { home, outside, held: held.promise, received, echoPort, closedPort };
+  return { home, outside, held: held.promise, accepted, received, echoPort, closedPort };
 }
 
 const urlopen = (url: string): string =>
@@ -45,7 +47,7 @@ const urlopen = (url: string): string =>
 const denied = (list: string) => failsWith("runtime_error", { message: containing(`not allowed by ${list}`) });
 
 export function describeNetwork(environment: Environment, hosts: Awaited<ReturnType<typeof useHosts>>): void {
-  const { home, outside, held, received, echoPort, closedPort } = hosts;
+  const { home, outside, held, accepted, received, echoPort, closedPort } = hosts;
   const settings = { ...environment, EGRESS_ALLOWLIST: `${home.host},localhost:${echoPort},127.0.0.1:${closedPort}` };
   const harness = useHarness(settings);
   const { run, result } = harness;
@@ -143,6 +145,27 @@ return hashlib.sha256(link.makefile('rb').read()[6:]).hexdigest()`;
       const first = await begin(harness, python(`${stuck}\n${SLEEPER}`));
       expect(await result(python(`${dial}\nreturn link.recv(5).decode()`))).toBe("hello");
       expect((await first.cancel()).status).toBe("cancelled");
+    });
+
+    test("a client that calls connect again, to learn how it went, still has one connection", async () => {
+      const code = `${dial}\nreturn [link.connect_ex(('127.0.0.1', ${echoPort})), link.recv(5).decode()]`;
+      const before = accepted.count;
+      expect([await result(python(code)), accepted.count - before]).toEqual([[0, "hello"], 1]);
+    });
+
+    test("past a session's connections, connect fails at once, and they are free when their runs end", async () => {
+      const hoard = `import socket
+links = []
+try:
+    while True: links.append(socket.create_connection(('localhost', ${echoPort})))
+except OSError as error:
+    print(len(links), error.errno)`;
+      const roomy = testHarness({ ...settings, EGRESS_CONNECTIONS: "4096" });
+      const hoarders = [];
+      for (let n = 0; n < 5; n++) hoarders.push(await begin(roomy, python(`${hoard}\nimport time\ntime.sleep(600)`)));
+      const printed = (await Promise.all(hoarders.map(({ cancel }) => cancel()))).map(({ stdout }) => stdout);
+      expect(printed).toEqual([...Array(4).fill("128 24\n"), "0 24\n"]);
+      await expect.poll(async () => (await roomy.run(python(dial))).status, { timeout: 5000 }).toBe("succeeded");
     });
 
     test("what is sent just before the function returns arrives", async () => {

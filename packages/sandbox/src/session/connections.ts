@@ -4,7 +4,7 @@
 // That stream also carries results and cancellations, so it can never be paused for one slow connection. Instead each
 // side acknowledges the bytes that it has passed on, and stops reading a connection that has too many outstanding.
 import { Duplex } from "node:stream";
-import type { Frame, Send } from "./frames.ts";
+import { type Frame, frameWithText, type Send } from "./frames.ts";
 
 /** What may be sent and not yet acknowledged, shared among a session's connections. The router has the same two. */
 const WINDOW_BYTES = 2 * 1024 * 1024;
@@ -14,6 +14,17 @@ const MAX_CONNECTIONS = 512;
 const MAX_HELD_BYTES = 128 * 1024 * 1024;
 /** How long what a run sent last has to go out, once its side has closed. */
 export const FLUSH_MS = 1000;
+
+/** Why a connection could not be made. `connection-errors.ts` reads all but `errno`. */
+interface Failure {
+  errno: string;
+  host?: string;
+  port?: number;
+  code?: string;
+  message?: string;
+}
+
+const refusal = (id: number, failure: Failure): string => frameWithText(`refused ${id}`, JSON.stringify(failure));
 
 /** One connection of a run's, as a stream in the worker. */
 export class Connection extends Duplex {
@@ -43,6 +54,12 @@ export class Connection extends Duplex {
     if (!this.#runClosed) this.#send(frame);
   }
 
+  /** Tells the router that it could not be made. `errno` is what the run's `connect` fails with. */
+  refuse(failure: Failure): void {
+    this.tell(refusal(this.id, failure));
+    this.destroy();
+  }
+
   receive({ verb, body }: Frame): void {
     if (verb === "data" && !this.#runEnded) {
       const data = Buffer.from(body, "base64");
@@ -56,6 +73,8 @@ export class Connection extends Duplex {
     }
     if (verb === "close" && !this.#runClosed) {
       this.#runClosed = true;
+      if (this.readableEnded) this.destroy();
+      else this.once("end", () => this.destroy());
       setTimeout(() => this.destroy(), FLUSH_MS).unref();
     }
     this.#writeMoreIfRoom();
@@ -104,7 +123,7 @@ export class Connections {
   /** Absent when the session has too many, and the router has then been told. */
   open(id: number): Connection | undefined {
     if (this.#open.has(id)) throw new RangeError("The session opened a connection twice.");
-    if (this.#open.size >= MAX_CONNECTIONS) return void this.#send(`close ${id}\n`);
+    if (this.#open.size >= MAX_CONNECTIONS) return void this.#send(refusal(id, { errno: "EMFILE" }));
     const window = (): number => Math.max(WINDOW_BYTES / this.#open.size, CHUNK_BYTES);
     const connection = new Connection(id, this.#send, window).once("close", () => this.#open.delete(id));
     this.#open.set(id, connection);

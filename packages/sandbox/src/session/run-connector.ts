@@ -3,7 +3,6 @@ import { EgressDenied, type TenantEgress } from "@fnq/egress";
 import { EgressProxy } from "@fnq/egress/proxy";
 import type { RunError } from "@fnq/protocol";
 import { type Connection, FLUSH_MS } from "./connections.ts";
-import { frameWithText } from "./frames.ts";
 
 const ABOUT_A_CONNECTION = /connect|ECONN|EHOST|ENETUNREACH|socket|route to host|broken pipe|timed out/i;
 
@@ -61,7 +60,6 @@ export class RunConnector {
     const { code = "EHOSTUNREACH" } = error;
     const message = (this.#lastFailure = error.message || `connect ${code} ${host}:${port}`);
     const errno = error instanceof EgressDenied ? "ECONNREFUSED" : code;
-    connection.tell(frameWithText(`refused ${connection.id}`, JSON.stringify({ host, port, errno, code, message })));
-    connection.destroy();
+    connection.refuse({ host, port, errno, code, message });
   }
 }

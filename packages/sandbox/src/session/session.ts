@@ -24,7 +24,8 @@ const LAST_WORDS_MS = 500;
 const CONNECTION_VERBS = new Set(["data", "ack", "end", "close"]);
 
 const amountIn = (text: string): number => (Number.isFinite(+text) ? Math.max(+text, 0) : 0);
-const bytesIn = (megabytes: string): number => Math.ceil(amountIn(megabytes)) * MiB;
+/** Capped, so that the budget's sums stay exact whatever a session sends. */
+const bytesIn = (megabytes: string): number => Math.min(Math.ceil(amountIn(megabytes)), 2 ** 21) * MiB;
 
 export interface SessionRun extends Pick<RunHost, "stop" | "log"> {
   timeoutMs: number;

@@ -34,6 +34,9 @@ class ConnectCall:
         """Tells which cell made the call."""
         return os.stat(f"{self._process}/ns/net").st_ino
 
+    def socket_id(self) -> int:
+        return os.stat(f"{self._process}/fd/{self._socket}").st_ino
+
     def is_blocking(self) -> bool:
         with open(f"{self._process}/fdinfo/{self._socket}", "rb") as info:
             return not int(info.read().split()[3], 8) & os.O_NONBLOCK

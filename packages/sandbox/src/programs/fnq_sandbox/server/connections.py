@@ -20,6 +20,8 @@ class Connection:
     def __init__(self, connection_id: int, table: "Connections") -> None:
         self.id = connection_id
         self.closed = False
+        # The run's own socket, once its `connect` has been let go on.
+        self.socket_id: int | None = None
         # Called with the worker's answer: None when it has connected, or else its failure as JSON.
         self.on_answer: Callable[[bytes | None], None] = lambda failure: None
         self._table = table

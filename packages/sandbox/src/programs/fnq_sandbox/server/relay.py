@@ -51,7 +51,10 @@ class Relay:
     def dial(self, call: ConnectCall, destination: Destination) -> None:
         address, port = destination
         is_loopback = address.is_loopback or address.is_unspecified
-        if is_loopback and destination not in self._listeners and self._has_own_server(destination):
+        is_own = is_loopback and destination not in self._listeners and self._has_own_server(destination)
+        # Some clients call `connect` again to learn how the first call went.
+        socket_id = call.socket_id()
+        if is_own or any(connection.socket_id == socket_id for connection in self._connections):
             call.resume()
             return
         if not self._has_room():
@@ -112,6 +115,7 @@ class Relay:
     def _resume(self, connection: Connection) -> None:
         call, destination, _ = self._paused.pop(connection)
         try:
+            socket_id = call.socket_id()
             if destination not in self._listeners:
                 listener = self._bind(destination)
                 listener.listen(_MOST_CONNECTIONS)
@@ -121,6 +125,7 @@ class Relay:
             call.fail(error.errno or errno.EHOSTUNREACH)
             return connection.close()
         if call.resume():
+            connection.socket_id = socket_id
             self._listeners[destination][1].append(connection)
         else:
             connection.close()
