@@ -1,5 +1,6 @@
 export { Consumer, type ConsumerOptions } from "./consumer/consumer.ts";
 export type { LeasedRun, ReleaseReason } from "./consumer/leased-run.ts";
+export type { ToolReply } from "./consumer/tool-calls.ts";
 export { Keyring } from "./keyring.ts";
 export type { QueueOptions } from "./partitions.ts";
 export type { Origin } from "./producer/admission.ts";

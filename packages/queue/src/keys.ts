@@ -46,6 +46,7 @@ export class Keys {
   /** Where a worker writes a large outcome or output, until the script that ends the run moves it. */
   staged = (id: string, part: Part, lease: string): string => `${this.value(id, part)}:${lease}`;
   events = (id: string): string => `${this.prefix}events:${id}`;
+  calls = (id: string): string => `${this.prefix}calls:${id}`;
   idempotency = (name: string): string => `${this.prefix}idempotency:${name}`;
   outputs = (workflow: string): string => `${this.prefix}workflow-outputs:${workflow}`;
   summaries = (): string => `${this.prefix}summaries`;

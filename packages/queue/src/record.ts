@@ -28,6 +28,8 @@ export interface Head {
   metadata?: string;
   /** It gets a summary, and counts as usage. */
   history?: true;
+  /** It may make tool calls. */
+  tools?: true;
   /** Some part of its request has a key of its own. */
   large?: true;
 }
@@ -68,6 +70,7 @@ export type Reason =
   | "no_key"
   | "uncollected"
   | "called_out"
+  | "diverged"
   | "kills_workers"
   | "batch_too_large";
 
@@ -90,6 +93,11 @@ export function errorFor(reason: Reason, { ttlMs, maxResultBytes }: Pick<Head, "
       return { code: "queue_ttl", message: `${waited}: its tenant had too many outcomes that nobody had collected.` };
     case "called_out":
       return workerLostError();
+    case "diverged":
+      return {
+        code: "worker_lost",
+        message: "The run was repeated after its worker was lost, and then did not make the same tool calls as before.",
+      };
     case "kills_workers":
       return { code: "worker_lost", message: "Every worker that took the run was lost, so it is not tried again." };
     case "batch_too_large":

@@ -4,6 +4,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { sendRun } from "../download.ts";
 import { type ById, CANCEL_WAIT_MS, identifierOf, originOf, queryOf, waitMs } from "../request-parts.ts";
 import type { Services } from "../services.ts";
+import { readToolAnswer } from "../tool-answer.ts";
 import { withBody } from "../uploads.ts";
 
 export function serveRuns(app: FastifyInstance, services: Services): void {
@@ -35,6 +36,12 @@ export function serveRuns(app: FastifyInstance, services: Services): void {
   });
 
   app.get<ById>("/v1/runs/:id", (request, reply) => answerWithRun(request, reply, waitMs(request, 0)));
+
+  app.post<{ Params: { id: string; callId: string } }>("/v1/runs/:id/calls/:callId", async (request, reply) => {
+    const [{ id, callId }, limitMs] = [request.params, waitMs(request, 0)];
+    await withBody(request, (body) => producer.answerCall(request.caller, id, callId, readToolAnswer(body, settings)));
+    return answerWithRun(request, reply, limitMs);
+  });
 
   app.post<ById>("/v1/runs/:id/cancel", async (request, reply) => {
     await producer.cancel(request.caller, request.params.id);

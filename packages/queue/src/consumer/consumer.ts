@@ -52,7 +52,7 @@ export class Consumer {
   async open(): Promise<void> {
     const partitions = this.#partitions;
     await partitions.open(this.#options.workerId, {
-      line: (id, reason) => this.#consumers[partitions.ofId(id)?.index ?? 0]?.stop(id, reason),
+      line: (id, message) => this.#consumers[partitions.ofId(id)?.index ?? 0]?.receive(id, message),
     });
     const replication = (this.#replication = new Replication(partitions.all, partitions.connector));
     await replication.start();
@@ -75,10 +75,7 @@ export class Consumer {
   async drain(timeoutMs: number): Promise<void> {
     this.#slots.draining = true;
     this.#slots.announceChange();
-    const intakesClosed = this.#consumers.map((consumer) => {
-      void consumer.membership.beat();
-      return consumer.closeIntake();
-    });
+    const intakesClosed = this.#consumers.map((consumer) => consumer.startDraining());
     await Promise.race([this.#emptied(), sleep(timeoutMs, undefined, { ref: false })]);
     const left = this.#consumers.map(async (consumer, index) => {
       consumer.expelled();

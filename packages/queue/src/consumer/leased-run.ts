@@ -2,6 +2,8 @@ import type { Budget } from "@fnq/budget";
 import { type Declined, Stop } from "@fnq/engine";
 import type { Outcome, RunError, RunEvent } from "@fnq/protocol";
 import type { Head } from "../record.ts";
+import type { Argument } from "../redis/scripts.ts";
+import { ToolCalls, type ToolReply } from "./tool-calls.ts";
 
 /** A run as lua/claim.lua gives it. */
 export type Claimed = [
@@ -39,6 +41,8 @@ export interface LeaseHolder {
   mark(run: LeasedRun, field: "calledOut" | "attempts", value: number): Promise<boolean>;
   confirmLease(): Promise<void>;
   append(run: LeasedRun, event: RunEvent): Promise<void>;
+  /** Never rejects. */
+  sendCalls(run: LeasedRun, calls: Argument[]): Promise<string[]>;
   waitingChanged(waiting: boolean): void;
 }
 
@@ -55,6 +59,10 @@ export class LeasedRun {
   attempts: number;
   /** It is another worker's now, or about to be, so its outcome here counts for nothing. */
   abandoned = false;
+  /** It has been stopped so that another worker can repeat it. */
+  handingBack = false;
+  /** This attempt's, once it has made one. */
+  toolCalls: ToolCalls | undefined;
   /** The outcome waits for this, so that readers see logs and yields in their order. */
   eventsStored: Promise<void> | undefined;
   /** What it has of the worker's buffers. */
@@ -122,14 +130,36 @@ export class LeasedRun {
     throw new Error("The run has been stopped.");
   }
 
+  /** Resolves when the caller has answered, in the order in which the code must get its answers. */
+  callTool(name: string, input: string): Promise<ToolReply> {
+    this.toolCalls ??= new ToolCalls({
+      send: (calls) => this.#holder.sendCalls(this, calls),
+      grew: (chars) => this.#grow(chars),
+    });
+    return this.toolCalls.call(name, input);
+  }
+
+  /** Ends an attempt's tool calls. */
+  closeToolCalls(): void {
+    this.toolCalls?.close();
+    this.toolCalls = undefined;
+  }
+
+  /** A caller may take an hour to answer, and a worker that is stopping need not wait for that. */
+  handBackIfAsking(): void {
+    if (!this.toolCalls?.waiting || !this.mayRepeat || this.stop.reason) return;
+    this.handingBack = true;
+    this.stop.request({ code: "worker_lost", message: "The worker is stopping." });
+  }
+
   beforeRepeat(): Promise<boolean> {
+    this.closeToolCalls();
     return this.#holder.mark(this, "attempts", ++this.attempts);
   }
 
   emit(event: RunEvent): void {
-    this.hold(this.bytes + (event.type === "log" ? event.text : event.value).length);
-    if (this.isCrowdingOut) this.stop.request(BUFFERS_FULL);
-    else this.eventsStored = this.#holder.append(this, event);
+    this.#grow((event.type === "log" ? event.text : event.value).length);
+    if (this.stop.reason !== BUFFERS_FULL) this.eventsStored = this.#holder.append(this, event);
   }
 
   waiting(waiting: boolean): void {
@@ -139,5 +169,10 @@ export class LeasedRun {
   abandon(): void {
     this.abandoned = true;
     this.stop.request({ code: "worker_lost", message: "The worker no longer holds the run." });
+  }
+
+  #grow(bytes: number): void {
+    this.hold(this.bytes + bytes);
+    if (bytes > 0 && this.isCrowdingOut) this.stop.request(BUFFERS_FULL);
   }
 }

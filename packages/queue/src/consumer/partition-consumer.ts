@@ -8,6 +8,7 @@ import { type Keyring, UnknownKeyError } from "../keyring.ts";
 import type { Partition } from "../partition.ts";
 import { errorFor, type Reason } from "../record.ts";
 import type { Argument } from "../redis/scripts.ts";
+import { splitLine } from "../redis/subscriber.ts";
 import type { CallOuts } from "./call-outs.ts";
 import { BUFFERS_FULL, type Claimed, LeasedRun, type LeaseHolder, type ReleaseReason } from "./leased-run.ts";
 import { type Member, Membership } from "./membership.ts";
@@ -78,8 +79,18 @@ export class PartitionConsumer implements LeaseHolder, Member {
     this.#intake = new Intake(this.partition, this.slots, (ids) => this.#claim(ids));
   }
 
-  async closeIntake(): Promise<void> {
+  /** Resolves when the last job has been taken. */
+  async startDraining(): Promise<void> {
+    void this.membership.beat();
+    for (const run of this.#held.values()) run.handBackIfAsking();
     await this.#intake?.close();
+  }
+
+  /** A message from a script: that a tool call has been answered, or why the run must stop. */
+  receive(id: string, message: string): void {
+    const [what, answer] = splitLine(message);
+    if (what === "answered") this.#held.get(id)?.toolCalls?.answered(answer);
+    else this.stop(id, what);
   }
 
   stop(id: string, reason: string): void {
@@ -124,6 +135,19 @@ export class PartitionConsumer implements LeaseHolder, Member {
     const offset = event.type === "log" ? event.offset + event.text.length : event.index + 1;
     const args = [run.id, run.lease, event.type, offset, `${JSON.stringify(event)}\n`];
     await this.#append(args).catch((error) => this.partition.failed(error));
+  }
+
+  async sendCalls(run: LeasedRun, calls: Argument[]): Promise<string[]> {
+    try {
+      // The logs that came before a call are shown with it.
+      if (run.eventsStored) await run.eventsStored;
+      return await this.partition.run<string[]>("call-tools", [run.id, run.lease, ...calls]);
+    } catch (error) {
+      this.partition.failed(error);
+      return [];
+    } finally {
+      if (this.slots.all.draining) run.handBackIfAsking();
+    }
   }
 
   waitingChanged(waiting: boolean): void {
@@ -181,6 +205,8 @@ export class PartitionConsumer implements LeaseHolder, Member {
       return this.#loadFailed(run, error);
     }
     const outcome = await this.#worker.handler.execute(run, loaded);
+    run.closeToolCalls();
+    if (run.handingBack) return "repeat";
     return "declined" in outcome ? outcome.declined : encodeOutcome(run, outcome);
   }
 

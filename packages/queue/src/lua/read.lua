@@ -2,14 +2,14 @@
 --
 -- In:  the process's inbox, then for each run: the caller, the id, what to watch ("", "end" or "events"), and the
 --      offset of the first event wanted.
--- Out: the time, then for each run 0, or its fields and, unless they are many, its events.
+-- Out: the time, then for each run 0, or its fields and, unless they are large, its events and its pending calls.
 -- @include run
 
 local inbox = ARGV[1]
 -- A process that is still waiting reads again within this.
 local WANTED_MS = 3000
 local EXPEDITE_EVERY_MS = 500
-local MAX_EVENT_BYTES = 16384
+local MAX_INLINE_BYTES = 16384
 
 -- While a tenant has too many uncollected outcomes its runs wait, but the caller may be waiting for just this one before
 -- it collects any. Such runs are let through, one at a time.
@@ -34,8 +34,16 @@ local function watch(run, what)
   end
 end
 
+local function pendingCalls(id, pending)
+  local calls = {}
+  for number in string.gmatch(pending, "%d+") do
+    calls[#calls + 1] = call("HGET", KEY.calls .. id, number)
+  end
+  return table.concat(calls, ",")
+end
+
 local function read(caller, id, what, from)
-  local fields = call("HMGET", KEY.run .. id, "v", "state", "tenant", "head", "reason", "attempts", "acceptedAt", "startedAt", "endedAt", "outcome", "eventBytes")
+  local fields = call("HMGET", KEY.run .. id, "v", "state", "tenant", "head", "reason", "attempts", "acceptedAt", "startedAt", "endedAt", "outcome", "eventBytes", "calls", "callBytes", "pending", "pendingBytes", "stop")
   if not fields[1] or callerOf(fields[3] or "") ~= caller then
     return 0
   end
@@ -43,10 +51,14 @@ local function read(caller, id, what, from)
   if run then
     watch(run, what)
   end
-  local needsEvents = what == "events" or not (fields[10] or run)
+  -- A run that is being stopped wants no more answers.
+  fields[14] = not fields[16] and fields[14] or ""
+  local isAsking = fields[14] ~= ""
+  local needsEvents = what == "events" or isAsking or not (fields[10] or run)
   local eventBytes = (tonumber(fields[11]) or 0) - from
-  fields[12] = needsEvents and eventBytes > 0 and eventBytes <= MAX_EVENT_BYTES and call("GETRANGE", KEY.events .. id, from, -1)
-  for index = 1, 12 do
+  fields[16] = needsEvents and eventBytes > 0 and eventBytes <= MAX_INLINE_BYTES and call("GETRANGE", KEY.events .. id, from, -1)
+  fields[17] = isAsking and what ~= "events" and tonumber(fields[15]) <= MAX_INLINE_BYTES and pendingCalls(id, fields[14])
+  for index = 1, 17 do
     fields[index] = fields[index] or ""
   end
   return fields

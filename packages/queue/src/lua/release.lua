@@ -2,7 +2,7 @@
 --
 -- In:  for each run: id, lease, why, and how long to throttle its line if it comes to that. The reasons:
 --        memory, sandbox, key, ttl, load   The worker declined it, and none of its code has run.
---        repeat                            It ran, but there was no room to keep its outcome.
+--        repeat                            There was no room to keep its outcome, or it awaits a tool on a worker that is stopping.
 --        lost, lost-called-out             Redis has forgotten its end, and the worker no longer has the outcome.
 -- @include workers
 

@@ -13,7 +13,7 @@ import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
 import { fingerprint } from "./fingerprint.ts";
 import type { RedisMemory } from "./redis-memory.ts";
-import { orRefuse, unavailable } from "./refusals.ts";
+import { keptShareFull, orRefuse, queueShareFull, unavailable } from "./refusals.ts";
 import type { Accepted } from "./run-view.ts";
 
 const IDEMPOTENT_KEEP_MS = 24 * 60 * 60 * 1000;
@@ -21,13 +21,6 @@ const IDEMPOTENT_KEEP_MS = 24 * 60 * 60 * 1000;
 const FAR_FUTURE_MS = 365 * 24 * 60 * 60 * 1000;
 /** Each large write takes Redis's memory several times over while it is on its way. */
 const LARGE_WRITES_AT_ONCE = 2;
-
-const WHY_FULL: Record<string, string> = {
-  maxmemory: "This tenant's unfinished runs fill its share of Redis's memory (maxmemory). Try again shortly.",
-  MAX_KEPT_BYTES:
-    "This tenant's uncollected outcomes, workflows and idempotency keys fill its share of Redis (MAX_KEPT_BYTES). " +
-    "Fetch its finished runs, or try again when some have expired.",
-};
 
 /** Who sent a request, and the headers that go with it. */
 export interface Origin {
@@ -57,7 +50,9 @@ function refusalFor(answer: string, detail: string): Refusal {
   if (answer === "too-large")
     return new Refusal("too_large", "The request is larger than the queue's part of Redis's memory (maxmemory).");
   if (answer !== "full") return unavailable();
-  return new Refusal("queue_full", WHY_FULL[detail] ?? `The queue is full (${detail}). Try again shortly.`);
+  if (detail === "maxmemory") return queueShareFull();
+  if (detail === "MAX_KEPT_BYTES") return keptShareFull();
+  return new Refusal("queue_full", `The queue is full (${detail}). Try again shortly.`);
 }
 
 export interface AdmissionParts {
@@ -161,6 +156,7 @@ export class Admission {
       traceparent,
       metadata: metadata && JSON.stringify(metadata),
       history: HISTORY_ENABLED || undefined,
+      tools: spec.tools && true,
       large: isLarge || undefined,
       idempotency: idempotencyKey && `${tenant}/${hash("sha256", idempotencyKey, "base64url")}`,
       ...(workflow && { workflow: workflowKey(tenant, workflow.id), workflowTtlMs: WORKFLOW_TTL_MS }),

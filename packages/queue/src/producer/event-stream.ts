@@ -1,13 +1,16 @@
 import { jsonMembers, scanJson } from "@fnq/json";
-import type { RunEvent } from "@fnq/protocol";
+import { MiB, type RunEvent } from "@fnq/protocol";
+import type { Partition } from "../partition.ts";
 import type { Inbox } from "./inbox.ts";
 import { notFound, orRefuse } from "./refusals.ts";
-import { hasEnded, parseEvents, type RunView } from "./run-view.ts";
+import { parseEvents, readCalls, type RunView, type StoredRun } from "./run-view.ts";
+
+const CALLS_AT_ONCE = 8;
 
 export interface StreamedEvent {
-  /** How much of stdout, and how many yielded values, the stream has given by the end of this event. */
+  /** How much of stdout, and how many yielded values and tool calls, the stream has given by the end of this event. */
   id: string;
-  type: "log" | "yield" | "done";
+  type: "log" | "yield" | "call" | "done";
   /** JSON text. */
   data: string;
   /** With `done`. */
@@ -27,15 +30,17 @@ export interface EventsWanted {
 class Position {
   #chars: number;
   #yields: number;
+  calls: number;
 
   constructor(lastEventId: string | undefined) {
-    const [, chars = 0, yields = 0] = /^(\d+)-(\d+)/.exec(lastEventId ?? "") ?? [];
+    const [, chars = 0, yields = 0, calls = 0] = /^(\d+)-(\d+)(?:-(\d+))?/.exec(lastEventId ?? "") ?? [];
     this.#chars = Number(chars);
     this.#yields = Number(yields);
+    this.calls = Number(calls);
   }
 
   get id(): string {
-    return `${this.#chars}-${this.#yields}`;
+    return `${this.#chars}-${this.#yields}${this.calls ? `-${this.calls}` : ""}`;
   }
 
   /** What is new in these events. */
@@ -72,20 +77,36 @@ export async function openEvents(inbox: Inbox, wanted: EventsWanted): Promise<As
     news.resolve();
   });
 
-  let bytesRead = 0;
+  let [bytesRead, callBytesRead] = [0, 0];
   /** The events that have been stored since the last call. Nothing, if the run is gone. */
-  async function readOn(): Promise<{ events: RunEvent[]; ended: boolean } | undefined> {
+  async function readOn(): Promise<{ partition: Partition; stored: StoredRun; events: RunEvent[] } | undefined> {
     const { partition, stored } = await inbox.readStored(caller, id, "events", bytesRead);
     if (!stored) return undefined;
-    const unread = Math.max(Number(stored[10]) - bytesRead, 0);
-    let lines: string | Buffer = stored[11];
+    const unread = Math.max(stored.eventBytes - bytesRead, 0);
+    let lines: string | Buffer = stored.events;
     if (unread > 0 && !lines) {
-      await hold(stored[2], unread);
+      await hold(stored.tenant, unread);
       lines =
         (await orRefuse(partition, () => partition.readValue(partition.keys.events(id), unread, bytesRead))) ?? "";
     }
     if (lines) bytesRead += unread;
-    return { events: parseEvents(lines), ended: hasEnded(stored[1]) };
+    return { partition, stored, events: parseEvents(lines) };
+  }
+
+  async function* newCalls(partition: Partition, stored: StoredRun, position: Position): AsyncGenerator<StreamedEvent> {
+    while (position.calls < stored.calls) {
+      const length = Math.min(stored.calls - position.calls, CALLS_AT_ONCE);
+      const numbers = Array.from({ length }, (_, offset) => String(position.calls + offset + 1));
+      await hold(stored.tenant, Math.min(stored.callBytes - callBytesRead, length * MiB));
+      const calls = await readCalls(partition, id, numbers).catch(() => undefined);
+      // While Redis is away, the next read comes back to them.
+      if (!calls) return;
+      for (const data of calls) {
+        position.calls++;
+        callBytesRead += data?.length ?? 0;
+        if (data) yield { id: position.id, type: "call", data };
+      }
+    }
   }
 
   async function* finish(position: Position): AsyncGenerator<StreamedEvent> {
@@ -101,7 +122,8 @@ export async function openEvents(inbox: Inbox, wanted: EventsWanted): Promise<As
     const position = new Position(lastEventId);
     while (latest && !signal.aborted) {
       yield* position.pass(latest.events.splice(0));
-      if (latest.ended) return yield* finish(position);
+      yield* newCalls(latest.partition, latest.stored, position);
+      if (latest.stored.ended) return yield* finish(position);
       await hold("", 0);
       await news.promise;
       news = Promise.withResolvers();

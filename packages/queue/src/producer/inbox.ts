@@ -5,7 +5,7 @@ import type { Partitions } from "../partitions.ts";
 import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
 import { orRefuse } from "./refusals.ts";
-import { type RunView, type StoredRun, viewOfOutcome, viewOfRecord } from "./run-view.ts";
+import { type RunView, StoredRun, viewOfOutcome, viewOfRecord } from "./run-view.ts";
 
 const POLL_EVERY_MS = 1000;
 const POLLED_AT_ONCE = 1000;
@@ -29,7 +29,7 @@ export class Inbox {
   readonly partitions: Partitions;
   /** By caller and id. The next to be polled comes first. */
   readonly #listeners = new Map<string, { id: string; all: Set<Listener>; polled: boolean }>();
-  #readers: ((args: Argument[]) => Promise<[now: number, StoredRun | 0]>)[] = [];
+  #readers: ((args: Argument[]) => Promise<[now: number, string[] | 0]>)[] = [];
   #poller: NodeJS.Timeout | undefined;
 
   constructor(partitions: Partitions) {
@@ -60,14 +60,14 @@ export class Inbox {
     id: string,
     watch: Watch,
     from: number,
-  ): Promise<{ partition: Partition; now: number; stored: StoredRun | 0 }> {
+  ): Promise<{ partition: Partition; now: number; stored: StoredRun | undefined }> {
     return orRefuse(this.partitions.ofId(id), async (partition) => {
       const read = (this.#readers[partition.index] ??= batcher(async (args) => {
-        const [now, ...runs] = await partition.run<[string, ...(StoredRun | 0)[]]>("read", [this.name, ...args]);
+        const [now, ...runs] = await partition.run<[string, ...(string[] | 0)[]]>("read", [this.name, ...args]);
         return runs.map((run) => [Number(now), run]);
       }));
-      const [now, stored] = await read([caller, id, watch, from]);
-      return { partition, now, stored };
+      const [now, reply] = await read([caller, id, watch, from]);
+      return { partition, now, stored: reply ? new StoredRun(reply) : undefined };
     });
   }
 

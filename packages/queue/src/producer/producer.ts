@@ -2,6 +2,7 @@ import { Budget } from "@fnq/budget";
 import { type Batch, MiB, type Usage } from "@fnq/protocol";
 import type { ParsedRequest } from "@fnq/requests";
 import type { Settings } from "@fnq/settings";
+import type { ToolReply } from "../consumer/tool-calls.ts";
 import { Partitions, type QueueOptions } from "../partitions.ts";
 import { tenantKey, workflowKey } from "../record.ts";
 import { Admission, type Admitted, type Origin } from "./admission.ts";
@@ -16,6 +17,7 @@ import { RedisMemory, type ServerMemory } from "./redis-memory.ts";
 import { expired, notFound, orRefuse, unavailable } from "./refusals.ts";
 import { queuedItems, queuedRun, type RunView } from "./run-view.ts";
 import { RunWait } from "./run-wait.ts";
+import { answerCall } from "./tool-answers.ts";
 import { readUsage, type UsageFilter } from "./usage.ts";
 
 /** For the outcomes of batches whose callers are waiting for the rest. */
@@ -122,6 +124,10 @@ export class Producer {
 
   events(wanted: EventsWanted): Promise<AsyncGenerator<StreamedEvent>> {
     return openEvents(this.#inbox, wanted);
+  }
+
+  answerCall(caller: string, id: string, callId: string, reply: ToolReply): Promise<void> {
+    return answerCall(this.#partitions, { caller, id, callId }, reply);
   }
 
   /** A running run ends a moment later. */

@@ -17,6 +17,18 @@ export function expired(id: string): Refusal {
   return new Refusal("expired", message, id);
 }
 
+export function queueShareFull(): Refusal {
+  const message = "This tenant's unfinished runs fill its share of Redis's memory (maxmemory). Try again shortly.";
+  return new Refusal("queue_full", message);
+}
+
+export function keptShareFull(): Refusal {
+  const message =
+    "This tenant's uncollected outcomes, workflows and idempotency keys fill its share of Redis (MAX_KEPT_BYTES). " +
+    "Fetch its finished runs, or try again when some have expired.";
+  return new Refusal("queue_full", message);
+}
+
 /** Does something in a partition, and throws an `unavailable` {@link Refusal} if that is away or the work fails. */
 export async function orRefuse<Result>(
   partition: Partition | undefined,

@@ -15,8 +15,41 @@ export type RecordFields = [
   endedAt: string,
 ];
 
-/** A run as lua/read.lua gives it. */
-export type StoredRun = [version: string, ...RecordFields, outcome: string, eventBytes: string, events: string];
+/** A run's record, as lua/read.lua gives it. */
+export class StoredRun {
+  readonly version: string;
+  readonly fields: RecordFields;
+  /** What its worker made, or the size of that. */
+  readonly outcome: string;
+  readonly eventBytes: number;
+  /** How many tool calls it has made, and their size. */
+  readonly calls: number;
+  readonly callBytes: number;
+  /** The numbers of its calls that have no answer, and their size. */
+  readonly pending: string[];
+  readonly pendingBytes: number;
+  /** These two are empty if they are large, or were not asked for. */
+  readonly events: string;
+  readonly pendingJson: string;
+
+  constructor([version = "", ...reply]: string[]) {
+    this.version = version;
+    this.fields = reply.splice(0, 8) as RecordFields;
+    const [outcome = "", eventBytes, calls, callBytes, pending, pendingBytes, events = "", pendingJson = ""] = reply;
+    [this.outcome, this.events, this.pendingJson] = [outcome, events, pendingJson];
+    [this.eventBytes, this.calls, this.callBytes] = [Number(eventBytes), Number(calls), Number(callBytes)];
+    this.pending = pending?.match(/\d+/g) ?? [];
+    this.pendingBytes = pending ? Number(pendingBytes) : 0;
+  }
+
+  get tenant(): string {
+    return this.fields[1];
+  }
+
+  get ended(): boolean {
+    return !["queued", "running"].includes(statusOf(this.fields[0]));
+  }
+}
 
 /** A run as it stood when it was read. A large one is not fetched until there is room for it. */
 export interface RunView {
@@ -24,6 +57,8 @@ export interface RunView {
   /** The tenant's key. */
   readonly tenant: string;
   readonly ended: boolean;
+  /** It has tool calls that nobody has answered. */
+  readonly asking?: boolean;
   /** Its JSON, if that is small. */
   readonly text: string | undefined;
   /** About the size of its JSON. */
@@ -33,8 +68,6 @@ export interface RunView {
 
 const statusOf = (state: string): RunStatus =>
   state === "waiting" || state === "dispatched" ? "queued" : (state as RunStatus);
-
-export const hasEnded = (state: string): boolean => !["queued", "running"].includes(statusOf(state));
 
 export function parseEvents(lines: string | Buffer): RunEvent[] {
   return String(lines)
@@ -76,20 +109,29 @@ export function viewOfOutcome(partition: Partition, id: string, tenant: string, 
 
 /** `stored` must have been read with its events from their start. */
 export function viewOfRecord(partition: Partition, id: string, stored: StoredRun, now: number): RunView {
-  const [version, state, tenant] = stored;
-  const [outcome, bytes, events] = [stored[9], Number(stored[10]), stored[11]];
+  const { version, tenant, ended, outcome, eventBytes, events, pending, pendingJson } = stored;
   if (version !== VERSION) throw new Error(`Run ${id} has record version ${version}, from a later release of fnq.`);
   if (outcome) return viewOfOutcome(partition, id, tenant, outcome);
 
-  const describe = (lines: string | Buffer): string =>
-    describeRecord(id, stored.slice(1, 9) as RecordFields, parseEvents(lines), now)[0];
-  if (events || bytes === 0) return viewOfText(id, tenant, hasEnded(state), describe(events));
-  const load = async (): Promise<string | Buffer> => {
-    const lines = await partition.readValue(partition.keys.events(id), bytes);
-    // They go when its worker stores the outcome. It is then shown as it stood, without them.
-    return describe(lines ?? "");
+  const asking = pending.length > 0;
+  const describe = (lines: string | Buffer, calls: string): string => {
+    const [json] = describeRecord(id, stored.fields, parseEvents(lines), now);
+    return calls ? `${json.slice(0, -1)},"pendingCalls":[${calls}]}` : json;
   };
-  return { id, tenant, ended: hasEnded(state), text: undefined, bytes, load: () => orRefuse(partition, load) };
+  if ((events || eventBytes === 0) && (pendingJson || !asking))
+    return { ...viewOfText(id, tenant, ended, describe(events, pendingJson)), asking };
+  // If the run ends meanwhile these may go. It is then shown as it stood, without them.
+  const load = async (): Promise<string> => {
+    const lines = events || (eventBytes > 0 && (await partition.readValue(partition.keys.events(id), eventBytes)));
+    return describe(lines || "", pendingJson || (await readCalls(partition, id, pending)).filter(Boolean).join());
+  };
+  const bytes = eventBytes + stored.pendingBytes;
+  return { id, tenant, ended, asking, text: undefined, bytes, load: () => orRefuse(partition, load) };
+}
+
+/** The JSON of each of these tool calls, or null for one that is no longer kept. */
+export async function readCalls(partition: Partition, id: string, numbers: string[]): Promise<(string | null)[]> {
+  return numbers.length === 0 ? [] : partition.answer(partition.redis.hmget(partition.keys.calls(id), ...numbers));
 }
 
 /** A request that has just been stored. */

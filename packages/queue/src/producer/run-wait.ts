@@ -5,7 +5,7 @@ import type { RunView } from "./run-view.ts";
 
 /** A caller waiting for one run. */
 export class RunWait {
-  /** The run, which has ended unless the wait was cut short. */
+  /** The run, once it has ended or needs an answer to a tool call, or as it stands if the wait is cut short. */
   readonly result: Promise<RunView>;
   readonly id: string;
   readonly #inbox: Inbox;
@@ -62,7 +62,7 @@ export class RunWait {
   async #look(): Promise<void> {
     const wasStored = this.#stored;
     const run = await this.#inbox.read(this.#caller, this.id, "end");
-    if (run?.ended) this.#end(run);
+    if (run?.ended || run?.asking) this.#end(run);
     else if (!run && wasStored && !this.#over) this.#fail(this.#missing(this.id));
   }
 

@@ -116,11 +116,7 @@ export class Connector {
     for (const client of this.#clients) client.disconnect();
   }
 
-  #clusterOptions(
-    node: RedisOptions,
-    mode: RetryMode,
-    isSubscriber: boolean,
-  ): ClusterOptions {
+  #clusterOptions(node: RedisOptions, mode: RetryMode, isSubscriber: boolean): ClusterOptions {
     return {
       redisOptions: { ...node, connectTimeout: 2000 },
       scripts: this.#scripts,

@@ -5,7 +5,9 @@ import { distFile } from "@fnq/assets";
 
 const SCRIPTS = [
   "accept",
+  "answer-call",
   "append-events",
+  "call-tools",
   "cancel-batch",
   "cancel-run",
   "cancel-workflow",

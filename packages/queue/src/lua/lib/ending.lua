@@ -51,6 +51,16 @@ local function endItem(run, tenant, failure, message)
   end
 end
 
+-- Deletes a run's answers. Its calls are among its events, and are kept on the same terms.
+-- Returns how many it made, and the bytes that are kept.
+local function endCalls(run)
+  local calls, bytes = unpack(call("HMGET", KEY.run .. run.id, "calls", "callBytes"))
+  local kept = bytes and tonumber(bytes) <= MAX_KEPT_EVENT_BYTES and bytes + 100 * calls or 0
+  call("UNLINK", KEY.answers .. run.id)
+  call("PEXPIRE", KEY.calls .. run.id, kept > 0 and run.head.keepMs or 0)
+  return calls, kept
+end
+
 -- Gives a run its final state, and stores the given fields as all that is left of its record.
 --
 -- `ending` has: the state; `bytes`, the size of what is kept, and `counter`, what that counts as; `failure`, which later
@@ -60,6 +70,10 @@ local function endRun(run, ending, ...)
   if run.state ~= "running" or run.stop then
     call("ZREM", KEY.due, run.id)
   end
+  local calls, keptCalls = false, 0
+  if head.tools then
+    calls, keptCalls = endCalls(run)
+  end
   call("DEL", key)
   if head.large then
     deleteRequest(run.id)
@@ -68,11 +82,14 @@ local function endRun(run, ending, ...)
   count(tenant, "bytes", -run.bytes - run.eventBytes)
 
   local keptEvents = (ending.outcome and run.eventBytes > MAX_KEPT_EVENT_BYTES) and 0 or run.eventBytes
-  local bytes, expiry = RECORD_BYTES + ending.bytes + keptEvents, expiryOf(head.keepMs)
+  local bytes, expiry = RECORD_BYTES + ending.bytes + keptEvents + keptCalls, expiryOf(head.keepMs)
   chargeUntil(tenant, ending.counter, bytes, expiry)
   local charge = ending.counter .. " " .. whole(bytes) .. " " .. whole(expiry)
   move(run, ending.state, "v", VERSION, "tenant", run.tenant, "charge", charge, ...)
   call("PEXPIRE", key, head.keepMs)
+  if calls then
+    call("HSET", key, "calls", calls)
+  end
   if keptEvents > 0 then
     call("HSET", key, "eventBytes", keptEvents)
     call("PEXPIRE", KEY.events .. run.id, head.keepMs)

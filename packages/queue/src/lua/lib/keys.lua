@@ -12,6 +12,8 @@ local KEY = {
   batch = prefix .. "batch:",
   value = prefix .. "value:",
   events = prefix .. "events:",
+  calls = prefix .. "calls:",
+  answers = prefix .. "answers:",
   idempotency = prefix .. "idempotency:",
 
   tenant = prefix .. "tenant:",

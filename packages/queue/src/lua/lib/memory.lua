@@ -117,17 +117,20 @@ local function evictOutcomes()
     if not oldest or #oldest == 0 then
       return
     end
-    local tenant, keys = tenantNamed(name), {}
+    local tenant, keys, dropped = tenantNamed(name), {}, 0
     for index = 1, #oldest, 2 do
       local id, bytes = string.match(oldest[index], "^(%S+) (%d+)$")
       refund(tenant, "received", tonumber(bytes), tonumber(oldest[index + 1]))
-      keys[#keys + 1], keys[#keys + 2], keys[#keys + 3] = KEY.run .. id, valueKey(id, "outcome"), KEY.events .. id
+      for _, key in ipairs({ KEY.run .. id, valueKey(id, "outcome"), KEY.events .. id, KEY.calls .. id }) do
+        keys[#keys + 1] = key
+      end
+      dropped = dropped + 1
       -- A little more than is needed, so that the next few scripts need not evict.
       if excess() <= -math.min(all.keptBudget / 1000, 50000) then
         break
       end
     end
-    call("ZREMRANGEBYRANK", KEY.received .. name, 0, #keys / 3 - 1)
+    call("ZREMRANGEBYRANK", KEY.received .. name, 0, dropped - 1)
     call("UNLINK", unpack(keys))
     saveKeeper(tenant)
   end
