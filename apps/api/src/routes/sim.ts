@@ -6,7 +6,7 @@ import { sendRun } from "../download.ts";
 import { sendJson } from "../http-server.ts";
 import { deadlineOf, LONGEST_WAIT_MS, originOf } from "../request-parts.ts";
 import type { Services } from "../services.ts";
-import { endingOf, executeAnswer } from "../sim/answer.ts";
+import { endingOf, executeAnswer, type SecretNames } from "../sim/answer.ts";
 import { readExecuteRequest, variablesNamed } from "../sim/read-request.ts";
 import { withBody } from "../uploads.ts";
 
@@ -16,7 +16,7 @@ interface Submitted {
   /** Absent if the deadline had passed already. */
   wait: RunWait | undefined;
   timeoutMs: number;
-  secretNames: string[] | undefined;
+  secretNames: SecretNames | undefined;
 }
 
 /** The route that Sim and Zelaxy call. It checks its own credentials, as it takes their tokens too. */
