@@ -1,15 +1,16 @@
-import { Compiler } from "@fnq/compiler";
 import { MiB } from "@fnq/protocol";
 import { Producer, type QueueOptions } from "@fnq/queue";
 import type { Settings } from "@fnq/settings";
 import { type MetricsRegistry, reportQueueFigures, reportTransfers } from "@fnq/telemetry";
 import type { Logger } from "pino";
 import { Access } from "./access.ts";
+import { Checker } from "./checker.ts";
 import { HttpServer } from "./http-server.ts";
 import { OpenRequests } from "./open-requests.ts";
 import { serveBatches } from "./routes/batches.ts";
 import { serveCheck } from "./routes/check.ts";
 import { serveEvents } from "./routes/events.ts";
+import { serveGenerate } from "./routes/generate.ts";
 import { serveHistory } from "./routes/history.ts";
 import { serveOpenApi } from "./routes/openapi.ts";
 import { servePlayground } from "./routes/playground.ts";
@@ -19,6 +20,7 @@ import { serveSim } from "./routes/sim.ts";
 import type { Services } from "./services.ts";
 import { Transfers } from "./transfers.ts";
 import { readBodies } from "./uploads.ts";
+import { Wand } from "./wand/wand.ts";
 
 /** With these, and the garbage that they leave, the process stays under 1 GB. */
 const TRANSFER_BYTES = 320 * MiB;
@@ -39,13 +41,16 @@ export class Api {
 
   constructor({ settings, logger, queue, probes, registry }: ApiOptions) {
     const access = new Access(settings);
+    const producer = new Producer(queue, settings);
+    const checker = new Checker(producer);
     const services = {
       settings,
       access,
-      producer: new Producer(queue, settings),
+      producer,
       transfers: new Transfers(Math.max(TRANSFER_BYTES, 8 * settings.MAX_REQUEST_BYTES, 8 * settings.MAX_RESULT_BYTES)),
       open: new OpenRequests(),
-      compiler: new Compiler(),
+      checker,
+      wand: Wand.from(settings, checker),
     };
     this.#services = services;
     this.#server = new HttpServer(logger);
@@ -74,6 +79,7 @@ export class Api {
       serveHistory(keyed, services);
       serveEvents(keyed, services);
       serveCheck(keyed, services);
+      serveGenerate(keyed, services);
       serveMetrics(keyed, registry);
     });
   }
@@ -95,10 +101,10 @@ export class Api {
 
   /** Finishes the open requests. When `hurry` resolves, callers that still wait get their runs as they stand. */
   async close(hurry: Promise<unknown>): Promise<void> {
-    const { open, producer, compiler, transfers } = this.#services;
+    const { open, producer, checker, wand, transfers } = this.#services;
     void hurry.then(() => open.endAll());
     await this.#server.close(hurry);
     transfers.close();
-    await Promise.all([producer.close(), compiler.close()]);
+    await Promise.all([producer.close(), checker.close(), wand?.close()]);
   }
 }

@@ -1,9 +1,10 @@
-import type { Compiler } from "@fnq/compiler";
 import type { Producer } from "@fnq/queue";
 import type { Settings } from "@fnq/settings";
 import type { Access } from "./access.ts";
+import type { Checker } from "./checker.ts";
 import type { OpenRequests } from "./open-requests.ts";
 import type { Transfers } from "./transfers.ts";
+import type { Wand } from "./wand/wand.ts";
 
 /** What routes work with. */
 export interface Services {
@@ -12,6 +13,7 @@ export interface Services {
   access: Access;
   open: OpenRequests;
   transfers: Transfers;
-  /** For the save-time check only. A run is compiled by its worker. */
-  compiler: Compiler;
+  checker: Checker;
+  /** Absent unless the operator has named a model. */
+  wand: Wand | undefined;
 }

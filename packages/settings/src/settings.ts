@@ -6,6 +6,7 @@ import { isolateSettings } from "./isolate-settings.ts";
 import { sandboxSettings } from "./sandbox-settings.ts";
 import { flag, integer, list, LONGEST_TIMER_MS, MINUTE_MS, port, seconds, textBytes } from "./setting-types.ts";
 import { StartError } from "./start-error.ts";
+import { wandSettings } from "./wand-settings.ts";
 
 /** Every setting, with its type, unit and default. All are environment variables. */
 export const settingsSchema = z.object({
@@ -102,11 +103,14 @@ export const settingsSchema = z.object({
   ...isolateSettings,
   ...egressSettings,
   ...sandboxSettings,
+  ...wandSettings,
 
   MAX_CODE_BYTES: textBytes.default(MiB).describe("The largest `code`."),
   MAX_REQUEST_BYTES: textBytes.default(32 * MiB).describe("The largest request body."),
   MAX_RESULT_BYTES: textBytes.default(16 * MiB).describe("The largest result as JSON, with the yielded values."),
-  MAX_TOOL_BYTES: integer(1, 4 * MiB).default(MiB).describe("The largest input or answer of one tool call, as JSON."),
+  MAX_TOOL_BYTES: integer(1, 4 * MiB)
+    .default(MiB)
+    .describe("The largest input or answer of one tool call, as JSON."),
   MAX_STDOUT_CHARS: integer(1, 64 * MiB)
     .default(1_000_000)
     .describe("Where stdout is cut, with a line that says so."),
