@@ -49,10 +49,12 @@ const randomKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join(
 export class Fnq {
   readonly #transport: Transport;
   readonly #prefer: string;
+  readonly #holdMs: number;
 
   constructor({ holdSeconds = 25, ...options }: FnqOptions) {
     if (!(holdSeconds > 0 && Number.isFinite(holdSeconds))) throw new TypeError("holdSeconds must be above 0.");
     this.#transport = new Transport(options);
+    this.#holdMs = holdSeconds * 1000;
     this.#prefer = `wait=${holdSeconds}`;
   }
 
@@ -81,9 +83,8 @@ export class Fnq {
 
   /** Resolves to the run once it has finished, however long that takes. */
   async wait<Result = unknown>(id: string, { signal }: CallOptions = {}): Promise<Run<Result>> {
-    const call: Call = { method: "GET", path: `${runPath(id)}?wait=true`, headers: { prefer: this.#prefer }, signal };
     for (;;) {
-      const run = await this.#transport.json<Run<Result>>(call);
+      const run = await this.#hold<Result>(id, signal);
       if (isFinished(run)) return run;
     }
   }
@@ -213,10 +214,17 @@ export class Fnq {
     return this.#transport.json({ method: "POST", path, body, headers, signal, once: key === false });
   }
 
+  /** One request's worth of waiting for a run. */
+  #hold<Result>(id: string, signal: AbortSignal | undefined): Promise<Run<Result>> {
+    const headers = { prefer: this.#prefer };
+    return this.#transport.json({ method: "GET", path: `${runPath(id)}?wait=true`, headers, signal });
+  }
+
   #finishedInOrder<Result>(id: string, known: (Run<Result> | undefined)[], { signal }: CallOptions) {
     return finishedInOrder(known, {
       page: (offset, limit) => this.batchPage<Result>(id, { offset, limit, signal }),
-      wait: (runId) => this.wait<Result>(runId, { signal }),
+      hold: (runId) => this.#hold<Result>(runId, signal),
+      holdMs: this.#holdMs,
     });
   }
 }

@@ -43,10 +43,12 @@ export class UsageChart {
     find("#usage-total").textContent = "";
   }
 
+  /** The first call after `clear` reads every day. Later ones read only the last two, as the others do not change. */
   async load(fnq: Fnq, tenant: string | undefined, signal: AbortSignal): Promise<void> {
-    const rows = await fnq.usage({ tenant, from: this.#days()[0], signal });
+    const from = this.#days().at(this.#rows.length > 0 ? -2 : 0) ?? "";
+    const rows = await fnq.usage({ tenant, from, signal });
     signal.throwIfAborted();
-    this.#rows = rows;
+    this.#rows = [...this.#rows.filter(({ day }) => day < from), ...rows];
     this.#draw();
   }
 
