@@ -25,8 +25,11 @@ def name_server() -> str:
     return "127.0.0.1"
 
 
-def _make_every_address_local() -> None:
-    """As `ip route add local default dev lo` does, so that the router can listen at whatever address a run dials."""
+def make_every_address_local() -> None:
+    """As `ip route add local default dev lo` does, so that the router can listen at whatever address a run dials.
+
+    It costs a tenth of a small run, so it is left until it is needed. Doing it twice is harmless.
+    """
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
         for family in (socket.AF_INET, socket.AF_INET6):
             route = struct.pack("8BI", family, 0, 0, 0, _LOCAL_TABLE, _BOOT_PROTOCOL, _HOST_SCOPE, _LOCAL_ROUTE, 0)
@@ -38,7 +41,8 @@ def set_up(name_server: str) -> list[int]:
     """Returns the descriptors that a `Relay` needs: the namespace, the HTTP proxy's port, and the name server's."""
     proxy = socket.socket()
     fcntl.ioctl(proxy, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", 1))
-    _make_every_address_local()
+    if not name_server.startswith("127."):
+        make_every_address_local()
     proxy.bind(("127.0.0.1", PROXY_PORT))
     proxy.listen(128)
     queries = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)

@@ -16,7 +16,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from . import linux
+from . import linux, network
 from .connect_call import ConnectCall, Destination
 from .connections import Connection, Connections
 from .placeholder_dns import PlaceholderDns
@@ -36,6 +36,7 @@ class Relay:
         self.network_id = os.fstat(self._namespace).st_ino
         self._failures = failures
         self._failure_count = 0
+        self._has_routes = False
         self._run_id = run_id
         self._table = connections
         self._connections: list[Connection] = []
@@ -135,6 +136,9 @@ class Relay:
         address, port = destination
         # A socket belongs to the namespace in which it is made. The router has no other use for a network.
         linux.setns(self._namespace, linux.NEW_NETWORK)
+        if not self._has_routes:
+            network.make_every_address_local()
+            self._has_routes = True
         server = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
         try:
             server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
