@@ -19,6 +19,10 @@ export class RequestLedger {
     this.#limitBytes = limitBytes;
   }
 
+  get bytes(): number {
+    return this.#bytes;
+  }
+
   get pending(): boolean {
     return this.#bytes > 0;
   }

@@ -17,7 +17,7 @@ export class ResidentMemory {
     try {
       const status = this.#buffer.toString("latin1", 0, readSync(this.#file, this.#buffer, { position: 0 }));
       const kilobytes = (field: RegExp): number => Number(field.exec(status)?.[1] ?? 0);
-      return 1024 * (kilobytes(/^RssAnon:\s*(\d+)/m) + kilobytes(/^RssShmem:\s*(\d+)/m));
+      return 1024 * (kilobytes(/^VmRSS:\s*(\d+)/m) - kilobytes(/^RssFile:\s*(\d+)/m));
     } catch {
       return 0;
     }

@@ -4,6 +4,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "n
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { SLOW_CALL_THREADS } from "../src/launch.ts";
 import { CAN_CONFINE, spawnRunner } from "../src/supervisor/spawn-runner.ts";
 import { startEngine } from "./harness.ts";
 
@@ -40,7 +41,7 @@ describe.runIf(CAN_CONFINE)("on Linux", () => {
     const source = "async (fnq) => () => fnq.require('zlib').gzipSync('a').length";
     expect(await startEngine(runner).run({ source })).toMatchObject({ result: "21" });
     const threads = readdirSync(`/proc/${runner.pid}/task`);
-    expect(threads.length).toBeGreaterThan(100);
+    expect(threads.length).toBeGreaterThan(SLOW_CALL_THREADS);
     for (const id of threads) expect(filtersOf(`/proc/${runner.pid}/task/${id}`)).toBe(filtersOf("/proc/self") + 2);
   });
 

@@ -15,7 +15,7 @@ const encode = (message) => encodeMessage(message, Infinity);
 const done = (id, result) => ({ type: "done", id, result: { ...TIMES, ...result } });
 const status = (tenants) => ({
   type: "status",
-  status: { residentBytes: 100 * MiB, tenants, waitingTurns: 0, waitingSlowCalls: 0 },
+  status: { residentBytes: 100 * MiB, tenants, idleBytes: 0, waitingTurns: 0, waitingSlowCalls: 0 },
 });
 
 /** Its runs are numbered from 1. */

@@ -32,15 +32,16 @@ export type ToRunner =
   | { type: "run"; id: number; compiled: CompiledRun; memoryLimit: MemoryLimit }
   | { type: "stop"; id: number; error: RunError }
   | { type: "reply"; id: number; requestId: number; reply: Reply }
-  /** The worker is short of memory. */
-  | { type: "drop-idle" }
-  /** It still is, and this tenant holds most. */
+  /** The size to which the runner can grow with what is left of the worker's budget, at most its own limit. */
+  | { type: "ceiling"; bytes: number }
+  /** The worker's budget is overrun, and this tenant holds most. */
   | { type: "shrink"; tenant: string; toBytes: number };
 
 export interface RunnerStatus {
   residentBytes: number;
   /** What each tenant's runs take of that. */
   tenants: [tenant: string, bytes: number][];
+  idleBytes: number;
   waitingTurns: number;
   waitingSlowCalls: number;
 }

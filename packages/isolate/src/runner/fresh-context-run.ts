@@ -81,8 +81,10 @@ export class FreshContextRun extends AssignedRun implements Occupant {
   }
 
   reply(requestId: number, reply: Reply): void {
-    if (this.#requests.add(requestId, reply)) this.#deliver(["reply", requestId, reply]);
-    else this.#outOfMemory();
+    const bytesBefore = this.#requests.bytes;
+    if (!this.#requests.add(requestId, reply)) return this.#outOfMemory();
+    this.owner.memory.grew(this, Math.max(this.#requests.bytes - bytesBefore, 0));
+    this.#deliver(["reply", requestId, reply]);
   }
 
   checkLimits(): void {
@@ -174,7 +176,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
     this.#state = "waiting";
     if (this.isOverCpuLimit) return this.#end({ error: this.#cpuError() });
     if (this.#verdict) return this.#end(this.#verdict);
-    this.owner.memory.measured(this, this.#isolate.heapBytes());
+    this.owner.memory.measured(this, this.#isolate.heapBytes() + this.#requests.bytes);
     this.owner.turns.end(this);
     this.#progress.turnEnded();
     this.#askForTurn();

@@ -49,7 +49,7 @@ export class Runner implements RunOwner {
   readonly memory: TenantMemory<AssignedRun>;
   readonly turns: TurnLimit<AssignedRun>;
   readonly cpu = new CpuMeter();
-  readonly slowCalls = new SlowCallThreads();
+  readonly slowCalls: SlowCallThreads;
   readonly #runs = new Map<number, AssignedRun>();
   readonly #queue = new StartQueue<AssignedRun>(
     (run) => this.#hasRoom(run) && !this.turns.isTooSoon(run, "new") && !this.#outbox.backedUp,
@@ -59,16 +59,19 @@ export class Runner implements RunOwner {
   readonly #hostTime = new HostTime();
   readonly #outbox: Outbox;
   readonly #residentBytes: () => number;
+  #ceilingBytes: number;
   #ticker: NodeJS.Timeout | undefined;
   #reported = { at: 0, usedBytes: 0 };
   #wedged = false;
 
   constructor(config: RunnerConfig, channel: Writable, guest: GuestScript, residentBytes: () => number) {
     this.config = config;
+    this.#ceilingBytes = config.memoryBytes;
     this.#outbox = new Outbox(channel, config.maxMessageBytes);
     this.#residentBytes = residentBytes;
     this.memory = new TenantMemory(config.memoryBytes);
     this.turns = new TurnLimit(config.memoryBytes, (run) => run.resume());
+    this.slowCalls = new SlowCallThreads(config.memoryBytes / 2);
     this.pool = new IsolatePool(guest, config.limits, config.memoryBytes / 4, {
       isolatesInUse: () => this.#runs.size - this.#queue.waiting,
       hasTime: () => !this.#queue.flowing,
@@ -86,8 +89,9 @@ export class Runner implements RunOwner {
         return this.#runs.get(message.id)?.stop(message.error);
       case "reply":
         return this.#runs.get(message.id)?.reply(message.requestId, ownAllBytes(message.reply));
-      case "drop-idle":
-        return this.pool.clear();
+      case "ceiling":
+        this.#ceilingBytes = message.bytes;
+        return this.#watchMemory(this.#residentBytes());
       case "shrink":
         return this.#shed(this.memory.toShrink(message.tenant, message.toBytes), "the worker", "WORKER_MEMORY_MB");
     }
@@ -181,6 +185,7 @@ export class Runner implements RunOwner {
     for (const run of this.#runs.values()) run.checkLimits();
     const residentBytes = this.#residentBytes();
     this.#watchMemory(residentBytes);
+    this.turns.observe(residentBytes, this.#ceilingBytes);
     this.#queue.startNext();
     const longAgo = performance.now() - ROOM_WAIT_MS;
     for (const run of this.#queue.waitingRuns()) {
@@ -195,11 +200,10 @@ export class Runner implements RunOwner {
     const { memoryBytes } = this.config;
     const inUseBytes = residentBytes - this.pool.idleBytes;
     this.memory.attribute(inUseBytes, this.turns.running);
-    if (residentBytes > CROWDED * memoryBytes) this.pool.clear();
+    if (residentBytes > CROWDED * this.#ceilingBytes) this.pool.clear();
     // Memory that no run explains, such as what has just been freed, is no reason to end one.
     const excess = Math.min(inUseBytes - FULL * memoryBytes, this.memory.usedBytes - memoryBytes / 2);
     if (excess > 0) this.#shed(this.memory.toFree(excess), "a runner", "RUNNER_MEMORY_MB");
-    this.turns.observe(residentBytes);
   }
 
   #shed(runs: AssignedRun[], place: string, setting: string): void {
@@ -215,8 +219,9 @@ export class Runner implements RunOwner {
     const isNews = change > NEWS_BYTES || (change > 0 && usedBytes === 0);
     if (!isNews && at - this.#reported.at < HEARTBEAT_MS) return;
     this.#reported = { at, usedBytes };
+    const memory = { residentBytes, tenants: this.memory.byTenant(), idleBytes: this.pool.idleBytes };
     const waiting = { waitingTurns: this.turns.waiting, waitingSlowCalls: this.slowCalls.waiting };
-    this.send({ type: "status", status: { residentBytes, tenants: this.memory.byTenant(), ...waiting } });
+    this.send({ type: "status", status: { ...memory, ...waiting } });
   }
 }
 

@@ -44,6 +44,7 @@ const result = z.object({
 const status = z.object({
   residentBytes: amount,
   tenants: z.array(z.tuple([z.string(), amount])),
+  idleBytes: amount,
   waitingTurns: amount,
   waitingSlowCalls: amount,
 });

@@ -10,7 +10,7 @@ export class RunnerMemory {
   /** The inputs of runs that wait to start there. The worker holds them too, and then the socket does. */
   readonly queuedInputs: Budget;
   residentBytes = 0;
-  status: RunnerStatus = { residentBytes: 0, tenants: [], waitingTurns: 0, waitingSlowCalls: 0 };
+  status: RunnerStatus = { residentBytes: 0, tenants: [], idleBytes: 0, waitingTurns: 0, waitingSlowCalls: 0 };
   readonly #budget: Budget;
   /** A runner says how its memory divides. How much it has, the kernel says, except where there is no /proc. */
   #resident: ResidentMemory | undefined;
@@ -34,6 +34,12 @@ export class RunnerMemory {
     const charges = new Map(this.status.tenants.map(([tenant, bytes]) => [tenant, Math.floor(bytes * scale)]));
     const explained = charges.values().reduce((sum, bytes) => sum + bytes, 0);
     this.#charge(charges.set(OVERHEAD, this.residentBytes - explained));
+  }
+
+  /** Counts memory as gone that the runner has been told to free, until it is next measured. */
+  discount(tenant: string, bytes: number): void {
+    this.#charged.set(tenant, this.heldBy(tenant) - bytes);
+    this.#budget.release(tenant, bytes);
   }
 
   close(): void {

@@ -6,6 +6,7 @@ import type { SlowCallThreads } from "../slow-call-threads.ts";
 import { Handles } from "./handles.ts";
 import { type HostFunction, quickFunctions, slowFunctions, withinMemory } from "./node-modules.ts";
 import { parseForm, plainCalls } from "./plain-calls.ts";
+import { slowCallBytes } from "./slow-call-memory.ts";
 
 const ENDED = errorReply(new Error("The run has ended."));
 
@@ -45,10 +46,15 @@ export class HostCalls {
   /** A call that the guest waits for. */
   call(operation: string, args: unknown[]): Reply {
     if (this.#closed) return ENDED;
+    const startedAt = performance.now();
     try {
-      return { ok: true, value: this.#onMainThread(() => this.#quick(operation, args)) };
+      return { ok: true, value: this.#quick(operation, args) };
     } catch (error) {
       return errorReply(error);
+    } finally {
+      const endedAt = performance.now();
+      this.#services.cpu.served(this.#run, endedAt - startedAt);
+      this.#services.servedCall(this.#run.tenant, startedAt, endedAt);
     }
   }
 
@@ -58,8 +64,9 @@ export class HostCalls {
     if (!slow) return undefined;
     const serve = async (): Promise<Reply> =>
       this.#closed ? ENDED : { ok: true, value: this.#handles.toGuest(await this.#slow(operation, slow, args)) };
+    const bytes = slowCallBytes(operation, args, this.#memoryBytes);
     const reply = this.#lastSlowCall
-      .then(() => (this.#closed ? ENDED : this.#services.slowCalls.use(this.#run.tenant, serve)))
+      .then(() => (this.#closed ? ENDED : this.#services.slowCalls.use(this.#run.tenant, bytes, serve)))
       .catch(errorReply);
     this.#lastSlowCall = reply;
     return reply;
@@ -72,24 +79,12 @@ export class HostCalls {
     return this.#isOnThread ? this.#lastSlowCall : undefined;
   }
 
-  #onMainThread<Result>(work: () => Result): Result {
-    const startedAt = performance.now();
-    try {
-      return work();
-    } finally {
-      const endedAt = performance.now();
-      this.#services.cpu.served(this.#run, endedAt - startedAt);
-      this.#services.servedCall(this.#run.tenant, startedAt, endedAt);
-    }
-  }
-
   async #slow(operation: string, host: HostFunction, args: unknown[]): Promise<unknown> {
     const { cpu } = this.#services;
-    const going = this.#onMainThread(() => this.#invoke(operation, host, args));
     const span = cpu.begin(spanOf(this.#run));
     this.#isOnThread = true;
     try {
-      return await going;
+      return await this.#invoke(operation, host, args);
     } finally {
       this.#isOnThread = false;
       cpu.end(span);

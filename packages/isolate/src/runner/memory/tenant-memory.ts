@@ -16,7 +16,6 @@ const ALL_TENANTS = 0.8;
 const BYTES_PER_CPU_MS = 4 * MiB;
 
 export interface MemoryUser extends TurnTaker {
-  readonly cpuMs: number;
   /** What it is charged until it has been measured. */
   readonly expectedBytes: number;
 }
@@ -72,6 +71,12 @@ export class TenantMemory<Run extends MemoryUser> {
     if (!account) return;
     account.measuredAtCpuMs = run.cpuMs;
     this.#update(run, account, bytes, 0);
+  }
+
+  /** For what the runner holds for a run outside its isolate. */
+  grew(run: Run, bytes: number): void {
+    const account = this.#accounts.get(run);
+    if (account) this.#update(run, account, account.measured + bytes, account.estimated);
   }
 
   ending(run: Run): void {

@@ -7,36 +7,43 @@ import { Budget } from "@fnq/budget";
 import { MiB } from "@fnq/protocol";
 import { TenantLines } from "../tenant-lines.ts";
 
-/** A runner that gains this much between two measurements is growing. */
-const GROWING_BYTES = 8 * MiB;
-const UNOBSERVED_AT_ONCE = 2;
+/** A runner that gains this much between two measurements counts as growing for a while. */
+const GROWING = { bytes: 2 * MiB, forMs: 100 };
+/** On a busy machine a turn may get no core for a while, which must not be taken for a turn that does not grow. */
+const OBSERVED_AFTER = { cpuMs: 5, ms: 500 };
 
 /**
  * A turn is its tenant's only one, in a new run or in a resumed one, or else a further one. Each kind has its own
  * allowance in a growing runner, so that a quiet tenant does not wait behind those that are making it grow.
  */
-const WHILE_GROWING = { new: 3, resumed: 3, further: 0 };
-type Kind = keyof typeof WHILE_GROWING;
+type Kind = "new" | "resumed" | "further";
+const PACE = {
+  tight: { unobserved: 2, new: 3, resumed: 3, further: 0 },
+  /** Three turns could take all that is free. */
+  full: { unobserved: 1, new: 1, resumed: 1, further: 0 },
+};
 
 export interface TurnTaker {
   readonly tenant: string;
   readonly limitBytes: number;
+  readonly cpuMs: number;
 }
 
 /** Decides which runs may be in a turn at once. */
 export class TurnLimit<Run extends TurnTaker> {
-  readonly #memoryBytes: number;
   readonly #reserved: Budget;
   readonly #running = new Map<Run, { kind: Kind; beganAt: number }>();
-  /** Those that began after the last measurement, whose growth cannot have been seen yet. */
-  readonly #unobserved = new Set<Run>();
+  /** Those whose growth cannot have been seen yet, each with its CPU time when it began. */
+  readonly #unobserved = new Map<Run, number>();
   readonly #waiting = new TenantLines<Run>();
   readonly #resume: (run: Run) => void;
   #residentBytes = 0;
+  #freeBytes: number;
   #growing = false;
+  #grewAt = -Infinity;
 
   constructor(memoryBytes: number, resume: (run: Run) => void) {
-    this.#memoryBytes = memoryBytes;
+    this.#freeBytes = memoryBytes;
     // A tenant settles below half of a budget, so one alone reserves less than the runner's memory.
     this.#reserved = new Budget(2 * memoryBytes);
     this.#resume = resume;
@@ -62,17 +69,16 @@ export class TurnLimit<Run extends TurnTaker> {
 
   /** Whether a turn must wait a moment, although its tenant has room. */
   isTooSoon(run: Run, stage: "new" | "resumed"): boolean {
-    if (this.#residentBytes + this.#reserved.used + run.limitBytes <= this.#memoryBytes) return false;
-    if (!this.#growing && this.#unobserved.size < UNOBSERVED_AT_ONCE) return false;
+    if (this.#reserved.used + run.limitBytes <= this.#freeBytes) return false;
+    const pace = PACE[this.#freeBytes < 3 * run.limitBytes ? "full" : "tight"];
+    if (!this.#growing && this.#unobserved.size < pace.unobserved) return false;
     const kind = this.#kindOf(run, stage);
-    return (
-      this.#running.values().reduce((alike, other) => alike + Number(other.kind === kind), 0) >= WHILE_GROWING[kind]
-    );
+    return this.#running.values().reduce((alike, other) => alike + Number(other.kind === kind), 0) >= pace[kind];
   }
 
   begin(run: Run, stage: "new" | "resumed"): void {
     this.#running.set(run, { kind: this.#kindOf(run, stage), beganAt: performance.now() });
-    this.#unobserved.add(run);
+    this.#unobserved.set(run, run.cpuMs);
     this.#reserved.take(run.tenant, run.limitBytes);
   }
 
@@ -90,10 +96,16 @@ export class TurnLimit<Run extends TurnTaker> {
     this.#resumeNext();
   }
 
-  observe(residentBytes: number): void {
-    this.#growing = residentBytes - this.#residentBytes > GROWING_BYTES;
+  observe(residentBytes: number, ceilingBytes: number): void {
+    this.#freeBytes = ceilingBytes - residentBytes;
+    const now = performance.now();
+    if (residentBytes - this.#residentBytes > GROWING.bytes) this.#grewAt = now;
+    this.#growing = now - this.#grewAt < GROWING.forMs;
     this.#residentBytes = residentBytes;
-    this.#unobserved.clear();
+    for (const [run, cpuMs] of this.#unobserved) {
+      const ageMs = now - (this.#running.get(run)?.beganAt ?? 0);
+      if (run.cpuMs - cpuMs >= OBSERVED_AFTER.cpuMs || ageMs >= OBSERVED_AFTER.ms) this.#unobserved.delete(run);
+    }
     this.#resumeNext();
   }
 
