@@ -12,6 +12,7 @@ const source = join(root, "packages/guest/src");
 /** The modules that many runs use. With what they import eagerly, they are in the script that every isolate holds. */
 const BUILT_IN = [
   "isolate/boot.ts",
+  "isolate/calls.ts",
   "isolate/reused.ts",
   "agent/globals.ts",
   "node/buffer.ts",

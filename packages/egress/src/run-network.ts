@@ -1,6 +1,7 @@
 import type { Api, ApiCall, ApiReply, BodyChunk, FetchHead, FetchRequest } from "@fnq/engine";
 import { type Limits, MiB } from "@fnq/protocol";
 import pLimit from "p-limit";
+import { describeReply } from "./api-reply.ts";
 import { apiRequest } from "./api-request.ts";
 import type { Release } from "./budgets.ts";
 import type { Egress } from "./egress.ts";
@@ -11,7 +12,7 @@ import { STALE_MS, UnreadBodies } from "./unread-bodies.ts";
 
 /** Further requests wait their turn, so that one run cannot take all of its tenant's connections. */
 const REQUESTS_AT_ONCE = 128;
-const DEFAULT_API_CALLS = 50;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** What the worker spends on a request that has no answer yet, whatever its size. */
 const BYTES_PER_REQUEST = 4096;
 /** The server chooses a decoder's window, and for these encodings it can be this large. */
@@ -22,6 +23,8 @@ export interface RunNetworkOptions {
   limits: Limits | undefined;
   apis: Record<string, Api>;
   holdsSecret(text: string): boolean;
+  /** Counts a fetch by its URL, or an API call by its name, and may throw. What it returns is told how the call went. */
+  beginCall(kind: "fetch" | "api", name: string): (ok: boolean) => void;
   /** Awaited before anything is sent. */
   beforeCallOut(): Promise<void>;
 }
@@ -44,7 +47,9 @@ export class RunNetwork {
   readonly #unread = new UnreadBodies((amount) =>
     this.#egress.budgets.bytes(this.#out.tenant, amount, "A response that was left unread"),
   );
-  #calls = 0;
+  /** The API calls that have a timeout, until their replies have been read. `error` is there once it has passed. */
+  readonly #deadlines = new Map<number, { timer: NodeJS.Timeout; error?: Error }>();
+  #lastApiId = 0;
   #allAnswered: (() => void) | undefined;
 
   constructor(egress: Egress, options: RunNetworkOptions) {
@@ -54,8 +59,8 @@ export class RunNetwork {
   }
 
   async start(id: number, request: FetchRequest): Promise<FetchHead> {
-    this.#countCall(Infinity);
-    const { head, body } = await this.#send(id, request, (_, value) => this.#options.holdsSecret(value));
+    const endCall = this.#options.beginCall("fetch", request.url);
+    const { head, body } = await this.#send(id, request, (_, value) => this.#options.holdsSecret(value), endCall);
     this.#unread.add(id, body);
     // If it fails, the head is still fine. Whoever reads the body gets the error.
     const first = await this.#unread.read(id, false).catch(() => undefined);
@@ -64,15 +69,30 @@ export class RunNetwork {
 
   async callApi(call: ApiCall): Promise<ApiReply> {
     const request = apiRequest(this.#options.apis, call, this.#egress.settings.IVM_MAX_FETCH_URL_LENGTH);
-    const id = -this.#countCall(DEFAULT_API_CALLS);
+    const endCall = this.#options.beginCall("api", call.name);
+    const id = --this.#lastApiId;
+    const expiry = call.timeoutMs === undefined ? [] : [this.#setDeadline(id, call.name, call.timeoutMs, endCall)];
     // Every header but the body's type is the platform's.
-    const { head, body } = await this.#send(id, request, (name) => name.toLowerCase() !== "content-type");
-    this.#unread.add(id, body);
-    return { id, status: head.status, headers: head.headers, first: await this.read(id) };
+    const sending = this.#send(id, request, (name) => name.toLowerCase() !== "content-type", endCall);
+    const replying = sending.then(
+      async ({ head, body }) => {
+        this.#unread.add(id, body);
+        return { id, ...describeReply(head), first: await this.read(id) };
+      },
+      (error: unknown) => Promise.reject(this.#clearDeadline(id) ?? error),
+    );
+    // A request that is waiting for its turn would notice its deadline only when that came.
+    return Promise.race([replying, ...expiry]);
   }
 
-  read(id: number): Promise<BodyChunk> {
-    return this.#unread.read(id, true);
+  async read(id: number): Promise<BodyChunk> {
+    try {
+      const chunk = await this.#unread.read(id, true);
+      if (chunk.last) this.#clearDeadline(id);
+      return chunk;
+    } catch (error) {
+      throw this.#clearDeadline(id) ?? error;
+    }
   }
 
   cancel(id: number): void {
@@ -83,32 +103,57 @@ export class RunNetwork {
   /** Ends the run's use of the network. Requests that it has started get `graceMs` to be sent and answered. */
   async close(graceMs: number): Promise<void> {
     this.#unread.close();
+    for (const id of this.#deadlines.keys()) if (!this.#unanswered.has(id)) this.#clearDeadline(id);
     if (this.#unanswered.size === 0) return;
     const timer = setTimeout(() => this.#unanswered.forEach((controller) => controller.abort()), graceMs);
     await new Promise<void>((resolve) => (this.#allAnswered = resolve));
     clearTimeout(timer);
   }
 
-  #countCall(byDefault: number): number {
-    const limit = this.#options.limits?.calls ?? byDefault;
-    if (this.#calls >= limit) throw new RangeError(`This run has made all of its ${limit} calls (limits.calls).`);
-    return ++this.#calls;
+  /** Rejects when the time has run out. */
+  #setDeadline(id: number, name: string, ms: number, endCall: (ok: boolean) => void): Promise<never> {
+    return new Promise((_, reject) => {
+      const expire = (): void => {
+        const error = new Error(`The API "${name}" did not answer within ${ms} ms (timeoutMs).`);
+        this.#deadlines.set(id, { timer, error: Object.assign(error, { name: "TimeoutError" }) });
+        endCall(false);
+        this.cancel(id);
+        reject(error);
+      };
+      const timer = setTimeout(expire, Math.min(ms, LONGEST_TIMER_MS));
+      this.#deadlines.set(id, { timer });
+    });
+  }
+
+  /** Gives the error for a call whose time had run out, which is then the reason for whatever else failed. */
+  #clearDeadline(id: number): Error | undefined {
+    const { timer, error } = this.#deadlines.get(id) ?? {};
+    clearTimeout(timer);
+    this.#deadlines.delete(id);
+    return error;
   }
 
   async #send(
     id: number,
     request: FetchRequest,
     isCredential: IsCredential,
+    endCall: (ok: boolean) => void,
   ): Promise<{ head: FetchHead; body: LimitedBody }> {
     if (this.#unanswered.has(id)) throw new TypeError(`There is a request ${id} already.`);
-    const releaseBytes = this.#egress.budgets.bytes(this.#out.tenant, bytesOf(request), "The request");
     const controller = new AbortController();
     this.#unanswered.set(id, controller);
+    let releaseBytes: Release | undefined;
     try {
+      releaseBytes = this.#egress.budgets.bytes(this.#out.tenant, bytesOf(request), "The request");
       await this.#options.beforeCallOut();
-      return await this.#turns(() => this.#exchange(request, isCredential, controller.signal));
+      const answer = await this.#turns(() => this.#exchange(request, isCredential, controller.signal));
+      endCall(answer.head.status >= 200 && answer.head.status <= 299);
+      return answer;
+    } catch (error) {
+      endCall(false);
+      throw error;
     } finally {
-      releaseBytes();
+      releaseBytes?.();
       this.#unanswered.delete(id);
       if (this.#unanswered.size === 0) this.#allAnswered?.();
     }

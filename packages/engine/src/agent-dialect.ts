@@ -10,7 +10,7 @@ export const AGENT_GLOBALS = words(`
   Map Set WeakMap WeakSet ArrayBuffer Uint8Array DataView
   Error AggregateError EvalError RangeError ReferenceError SyntaxError TypeError URIError
   SuppressedError DisposableStack AsyncDisposableStack
-  console Buffer URL URLSearchParams Intl crypto apis
+  console Buffer URL URLSearchParams Intl crypto apis tools
 `);
 
 const ADVICE = {

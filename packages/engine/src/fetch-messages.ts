@@ -33,12 +33,18 @@ export interface ApiCall {
   path: [string, string][];
   query: [string, string][];
   body?: { content: string | Uint8Array; type: string };
+  /** For the whole call, with the reading of its reply. */
+  timeoutMs?: number;
 }
 
 export interface ApiReply {
   /** For `fetch.read`, which gives the rest of the body. */
   id: number;
   status: number;
+  /** Each name comes once. */
   headers: [string, string][];
+  /** By its content type. Text that cannot be decoded is still given as bytes. */
+  declaredAs: "json" | "text" | "bytes";
+  isLatin1: boolean;
   first: BodyChunk;
 }

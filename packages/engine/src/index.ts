@@ -8,3 +8,4 @@ export * from "./modules.ts";
 export * from "./program.ts";
 export * from "./reusable-globals.ts";
 export * from "./stop.ts";
+export * from "./tool-calls.ts";

@@ -2,7 +2,15 @@ import type { ChildProcess } from "node:child_process";
 import { Budget } from "@fnq/budget";
 import { type Compilation, Compiler, diagnosticError, locateError, locatePythonError, sourceOf } from "@fnq/compiler";
 import { Egress, type EgressObserver } from "@fnq/egress";
-import { type Declined, ended, type EngineResult, type Stop, type LoadedRun, timeoutError } from "@fnq/engine";
+import {
+  type Callable,
+  type Declined,
+  ended,
+  type EngineResult,
+  type Stop,
+  type LoadedRun,
+  timeoutError,
+} from "@fnq/engine";
 import { IsolateEngine, type IsolateObserver } from "@fnq/isolate";
 import { type EngineName, MiB, type Outcome, type RunError } from "@fnq/protocol";
 import type { SandboxObserver } from "@fnq/sandbox";
@@ -85,7 +93,7 @@ export class Executor {
   }
 
   async #start(run: LoadedRun, compilation: Compilation, host: HostedRun): Promise<EngineAnswer> {
-    const { tenant, spec, inputs, credentials, startBy } = run;
+    const { tenant, spec, credentials, startBy } = run;
     const engine = compilation.engine === "isolate" ? "isolate" : this.#sandboxes.provider;
     const { program } = compilation;
     const rejection = diagnosticError(spec.code, compilation);
@@ -96,6 +104,8 @@ export class Executor {
     // The compiler has turned TypeScript into JavaScript.
     const language = spec.language === "python" ? "python" : "javascript";
     const env = profile === "agent" ? "{}" : JSON.stringify(credentials.env);
+    const callable = this.#callable(run);
+    const inputs = callable ? [...run.inputs, JSON.stringify({ callable })] : run.inputs;
     const compiled = {
       tenant,
       profile,
@@ -111,12 +121,18 @@ export class Executor {
     const result = await (engine === "isolate"
       ? this.#isolates.run(compiled, host)
       : this.#sandboxes.run(
-          { ...compiled, language, packages, runtime: program.runtime, sim: spec.sim !== undefined },
+          { ...compiled, language, packages, runtime: program.runtime, sim: spec.sim !== undefined, callable },
           host,
         ));
     if ("declined" in result) return { result };
     const locate = language === "python" ? locatePythonError : locateError;
     return { result: result.error ? { ...result, error: locate(spec, program, result.error) } : result, engine };
+  }
+
+  /** Absent for a request with neither `tools` nor `apis`. */
+  #callable({ spec: { tools }, credentials: { apis } }: LoadedRun): Callable | undefined {
+    if (!tools && !apis) return undefined;
+    return { tools, apis: apis !== undefined, toolBytes: this.#settings.MAX_TOOL_BYTES };
   }
 
   async #compile({ tenant, spec, credentials }: LoadedRun, stop: Stop): Promise<Compilation | RunError> {

@@ -9,11 +9,16 @@ import {
   type Stop,
   type LoadedRun,
 } from "@fnq/engine";
-import type { EngineName, Outcome, RunError, RunEvent } from "@fnq/protocol";
+import type { CallRecord, EngineName, Outcome, RunError, RunEvent } from "@fnq/protocol";
 import type { Settings } from "@fnq/settings";
+import { CallLog } from "./call-log.ts";
 import { presentable } from "./secrets/diagnostics.ts";
 import { Secrets } from "./secrets/secrets.ts";
 import { Transcript } from "./secrets/transcript.ts";
+import { checkToolCall } from "./tool-input.ts";
+
+/** What `limits.calls` is for an agent function whose request has none. */
+const AGENT_CALLS = 50;
 
 /** What the executor's caller provides: all that needs Redis, or a terminal. */
 export interface RunHooks {
@@ -24,6 +29,11 @@ export interface RunHooks {
   beforeCallOut?(): Promise<void>;
   /** Awaited before the run starts again. Resolves to whether it may. */
   beforeRepeat?(): Promise<boolean>;
+  /**
+   * Asks the caller, in the order in which the code made its calls. `input` and `result` are JSON text. The promises
+   * resolve in the order in which the code must get the answers. One may never settle, and none rejects.
+   */
+  callTool?(name: string, input: string): Promise<{ result: string } | { error: string }>;
   /** Whether the run is waiting for something other than this machine's CPU. */
   waiting?(waiting: boolean): void;
   /** Gets what a longer run shows along the way. After a repeat, offsets and indexes start again from zero. */
@@ -42,6 +52,7 @@ export class HostedRun implements RunHost {
   #yielded: string[] = [];
   #yieldedBytes = 0;
   #network: RunNetwork | undefined;
+  #calls: CallLog | undefined;
   #callOut: Promise<void> | undefined;
 
   constructor(run: LoadedRun, hooks: RunHooks, settings: Settings, egress: Egress) {
@@ -73,7 +84,8 @@ export class HostedRun implements RunHost {
   async request(operation: string, [first, second]: unknown[]): Promise<unknown> {
     const isAgent = this.#run.spec.profile === "agent";
     if (isAgent && operation === "yield") return this.#yield(String(first));
-    if (isAgent && operation === "apis.execute") return this.#openNetwork().callApi(first as ApiCall);
+    if (operation === "tools.call") return this.#callTool(String(first), String(second));
+    if (operation === "apis.execute") return this.#openNetwork().callApi(first as ApiCall);
     if (!isAgent && operation === "fetch.start")
       return this.#openNetwork().start(Number(first), second as FetchRequest);
     if (operation === "fetch.read") return this.#openNetwork().read(Number(first));
@@ -85,7 +97,7 @@ export class HostedRun implements RunHost {
     if (this.#callOut && !this.#hooks.retrySafe) return false;
     if ((await this.#hooks.beforeRepeat?.()) === false) return false;
     void this.#network?.close(0);
-    this.#network = undefined;
+    this.#network = this.#calls = undefined;
     this.#transcript = new Transcript(this.#secrets, this.#settings.MAX_STDOUT_CHARS);
     this.#yielded = [];
     this.#yieldedBytes = 0;
@@ -109,6 +121,7 @@ export class HostedRun implements RunHost {
       error: diagnostics?.error,
       result: fault ? undefined : result,
       yielded: this.#run.spec.profile === "agent" ? this.#yielded : undefined,
+      calls: this.#calls && (await this.#calls.list(this.#secrets)),
       stdout: await this.#transcript.finish(),
       warnings: diagnostics?.warnings,
       engine,
@@ -137,6 +150,23 @@ export class HostedRun implements RunHost {
     this.#hooks.emit?.({ type: "yield", index, value });
   }
 
+  /** A result and an error take the same number of steps from here to the guest, so neither can overtake the other. */
+  async #callTool(name: string, input: string): Promise<string> {
+    checkToolCall(name, input, this.#run.spec.tools ?? [], this.#settings);
+    if (!this.#hooks.callTool) throw new TypeError("Tools need a server, whose caller answers them.");
+    const endCall = this.#beginCall("tool", name);
+    const answer = await this.#hooks.callTool(name, input);
+    endCall("result" in answer);
+    if ("result" in answer) return answer.result;
+    throw Object.assign(new Error(answer.error), { name: "ToolError" });
+  }
+
+  #beginCall(kind: CallRecord["kind"], target: string): (ok: boolean) => void {
+    const { limits, profile } = this.#run.spec;
+    this.#calls ??= new CallLog(limits?.calls ?? (profile === "agent" ? AGENT_CALLS : Infinity));
+    return this.#calls.begin(kind, target);
+  }
+
   #sizeError(moreBytes: number): RunError | undefined {
     const limit = this.#settings.MAX_RESULT_BYTES;
     return this.#yieldedBytes + moreBytes > limit
@@ -150,6 +180,7 @@ export class HostedRun implements RunHost {
       limits: this.#run.spec.limits,
       apis: this.#run.credentials.apis ?? {},
       holdsSecret: (text) => this.#secrets.mayBeIn(text),
+      beginCall: (kind, target) => this.#beginCall(kind, target),
       beforeCallOut: () => this.callOut(),
     }));
   }

@@ -1,6 +1,14 @@
 import { Budget } from "@fnq/budget";
-import type { Egress } from "@fnq/egress";
-import { ended, type CompiledRun, type Declined, type EngineResult, type RunHost, workerLostError } from "@fnq/engine";
+import type { Egress, TenantEgress } from "@fnq/egress";
+import {
+  type Callable,
+  ended,
+  type CompiledRun,
+  type Declined,
+  type EngineResult,
+  type RunHost,
+  workerLostError,
+} from "@fnq/engine";
 import {
   type ProviderName,
   SandboxFailure,
@@ -11,6 +19,7 @@ import {
 } from "./options.ts";
 import type { Provider } from "./provider.ts";
 import { type Reservation, SessionPool } from "./session-pool.ts";
+import type { SessionRun } from "./session/session.ts";
 import { isDeclined } from "./waiting-runs.ts";
 
 const MAX_LOSSES = 3;
@@ -22,6 +31,7 @@ export interface CompiledSandboxRun extends CompiledRun {
   runtime?: string;
   /** Gives Python what existing executors do: `json`, and `__sim_result__` when it returns nothing. */
   sim: boolean;
+  callable?: Callable;
 }
 
 export interface SandboxHost extends RunHost {
@@ -71,14 +81,15 @@ export class SandboxEngine {
     const tooLong = this.#provider.whyTooLong?.(compiled.timeoutMs);
     if (tooLong) return ended({ code: "sandbox_unavailable", message: tooLong });
     let { startBy } = compiled;
-    // A run that is on record as having called out cannot go back to the queue, so from then on it waits instead.
-    const callOut = (): Promise<void> => {
+    // A run that has started cannot go back to the queue, so from then on it waits instead.
+    const beforeStart = async (): Promise<void> => {
       startBy = undefined;
-      return host.callOut();
+      // A run with tools is to survive the loss of its worker, so it calls out only with its first connection.
+      if (!compiled.callable?.tools) await host.callOut();
     };
     try {
       for (let losses = 1; ; losses++) {
-        const outcome = await this.#attempt({ ...compiled, startBy }, host, callOut);
+        const outcome = await this.#attempt({ ...compiled, startBy }, host, beforeStart);
         if (typeof outcome === "object") return outcome;
         if (host.stop.reason) return ended(host.stop.reason);
         if (losses === MAX_LOSSES) throw unavailable("its session ended, each time that the run was tried.");
@@ -103,7 +114,7 @@ export class SandboxEngine {
   async #attempt(
     compiled: CompiledSandboxRun,
     host: SandboxHost,
-    callOut: () => Promise<void>,
+    beforeStart: () => Promise<void>,
   ): Promise<EngineResult | Declined | "not started" | "lost"> {
     const { tenant, language, timeoutMs, limits, startBy } = compiled;
     const { stop } = host;
@@ -132,13 +143,13 @@ export class SandboxEngine {
       const { session } = reservation.sandbox;
       this.#checkLifetime(reservation, timeoutMs);
       if (isLate()) return { declined: "ttl" };
-      if (session.alive) await callOut();
+      if (session.alive) await beforeStart();
       if (!session.alive || stop.reason) return "not started";
       const sent = session.run({
         timeoutMs,
         limits,
         payload: this.#payload(compiled),
-        egress: () => this.#egress.narrowed(tenant, limits?.egress),
+        ...this.#waysOut(compiled, host),
         memory: reservation.memory,
         stop,
         log: (text) => host.log(text),
@@ -154,6 +165,27 @@ export class SandboxEngine {
       });
       this.#lingering.add(released);
     }
+  }
+
+  #waysOut(
+    { tenant, limits, callable }: CompiledSandboxRun,
+    host: SandboxHost,
+  ): Pick<SessionRun, "egress" | "calls" | "lingers"> {
+    const egress = (): TenantEgress => this.#egress.narrowed(tenant, limits?.egress);
+    const calls: SessionRun["calls"] = callable && {
+      request: (operation, args) => host.request(operation, args),
+      takeBytes: (amount, what) => this.#egress.budgets.bytes(tenant, amount, what),
+    };
+    if (!callable?.tools) return { egress, calls };
+
+    let calledOut: Promise<void> | undefined;
+    const callOut = (): Promise<void> => (calledOut ??= host.callOut());
+    return {
+      egress: () => ({ connect: (...target) => callOut().then(() => egress().connect(...target)) }),
+      calls,
+      // Once the run has its outcome, it is too late to put anything on record.
+      lingers: () => void callOut().catch(() => {}),
+    };
   }
 
   /** The pool chose a session that would last, unless it was still opening. */

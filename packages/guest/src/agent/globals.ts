@@ -1,4 +1,5 @@
-import { AGENT_GLOBALS, BLOCKED_IN_AGENT } from "@fnq/engine";
+import { AGENT_GLOBALS, BLOCKED_IN_AGENT, type Callable } from "@fnq/engine";
+import { isolateApis, isolateTools } from "../isolate/calls.ts";
 import { chargeResizableBuffers } from "../isolate/external-memory.ts";
 import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "../isolate/freeze.ts";
 import { defineGlobal } from "../isolate/globals.ts";
@@ -9,7 +10,6 @@ import { createConsole } from "../run/console.ts";
 import { loadErrorClass } from "../web/crypto.ts";
 import { PairIterator } from "../web/pairs.ts";
 import { OWN_HREF, URL, URLSearchParams } from "../web/url.ts";
-import { apis } from "./apis.ts";
 import { Buffer, hidden, toAgentBuffer } from "./buffer.ts";
 import { Intl } from "./intl.ts";
 
@@ -19,6 +19,10 @@ function blocked(name: string, Kind: ErrorConstructor): () => never {
   };
 }
 
+export function offerTools(callable: Callable, jsonDepth: number): void {
+  if (callable.tools) current().tools = isolateTools(callable, jsonDepth);
+}
+
 /** Turns a new context into the agent profile's. */
 export function installAgentGlobals(): void {
   chargeResizableBuffers();
@@ -26,8 +30,11 @@ export function installAgentGlobals(): void {
   forbidCodeGeneration(blocked("Function", EvalError));
   Object.assign(Symbol, { for: blocked("Symbol.for", TypeError), keyFor: blocked("Symbol.keyFor", TypeError) });
 
+  const apis = isolateApis(() => Buffer.prototype);
   const ours = { console: createConsole(() => current().run), Buffer, URL, URLSearchParams, Intl, crypto, apis };
   for (const [name, value] of Object.entries(ours)) defineGlobal(name, value);
+  const noTools = isolateTools({ apis: false, toolBytes: 0 }, 0);
+  Object.defineProperty(globalThis, "tools", { get: () => current().tools ?? noTools });
   for (const key of lastMatchKeys()) Reflect.deleteProperty(RegExp, key);
   keepGlobals(AGENT_GLOBALS);
   // No global leads to these, but the author's code gets objects that do.

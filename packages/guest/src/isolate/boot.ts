@@ -5,10 +5,11 @@ import type { Profile } from "@fnq/protocol";
 import * as agent from "../agent/globals.ts" with { lazy: "true" };
 import * as modules from "../node/modules.ts" with { lazy: "true" };
 import { type GuestEngine, GuestRun, type ProgramFactory } from "../run/guest-run.ts";
+import { setName } from "../run/host-errors.ts";
 import { Error, String } from "../run/primordials.ts";
 import type { Enter, HostMessage } from "./channel.ts";
-import { installFunctionGlobals } from "./globals.ts";
-import { begin, callHost, connect, current, deliver, hideCallSites, post, requestHost, setName } from "./host.ts";
+import { defineCallable, installFunctionGlobals } from "./globals.ts";
+import { begin, callHost, connect, current, deliver, hideCallSites, post, requestHost } from "./host.ts";
 import { parse } from "./json-parse.ts";
 import type { Chunk } from "./link.ts";
 import * as reused from "./reused.ts" with { lazy: "true" };
@@ -41,6 +42,11 @@ const engine: GuestEngine = {
   async import(specifier) {
     const module = requireModule(specifier);
     return { ...module, default: module };
+  },
+  offer(callable) {
+    if (profile === "agent") agent.offerTools(callable, limits.jsonDepth);
+    // Code that names either global is never tried in a reused context.
+    else if (!engine.guards) defineCallable(callable, limits.jsonDepth);
   },
   yield: (json) => requestHost("yield", json),
   succeed: (json) => post("succeed", json, json === undefined && current().hasTimers?.()),

@@ -1,3 +1,4 @@
+import type { Callable } from "@fnq/engine";
 import * as buffer from "../node/buffer.ts" with { lazy: "true" };
 import * as crypto from "../node/crypto.ts" with { lazy: "true" };
 import { createConsole } from "../run/console.ts";
@@ -20,6 +21,7 @@ import * as text from "../web/text.ts" with { lazy: "true" };
 import * as timers from "../web/timers.ts" with { lazy: "true" };
 import * as urlPattern from "../web/url-pattern.ts" with { lazy: "true" };
 import * as url from "../web/url.ts" with { lazy: "true" };
+import * as calls from "./calls.ts" with { lazy: "true" };
 import { chargeIntl, chargeResizableBuffers } from "./external-memory.ts";
 import { current } from "./host.ts";
 import { lazily } from "./lazy.ts";
@@ -55,6 +57,16 @@ function inertFinalizationRegistry(): Record<string, unknown> {
       }
     },
   };
+}
+
+/** Workflow and tool code has these only when its request does. */
+export function defineCallable(callable: Callable, jsonDepth: number): void {
+  if (callable.tools) defineGlobal("tools", calls.isolateTools(callable, jsonDepth));
+  if (callable.apis)
+    defineGlobal(
+      "apis",
+      calls.isolateApis(() => buffer.Buffer.prototype),
+    );
 }
 
 /** The globals of the workflow and tool profiles. */

@@ -1,7 +1,8 @@
 import type { GuestRun } from "../run/guest-run.ts";
 // The guest's end of the channel. Nothing here may become reachable from the author's code.
-import { apply, defineProperty, Error, Map, Promise } from "../run/primordials.ts";
-import type { Call, GuestMessage, HostError, Post, Reply } from "./channel.ts";
+import { thrownAt, toError } from "../run/host-errors.ts";
+import { apply, Error, Map, Promise } from "../run/primordials.ts";
+import type { Call, GuestMessage, Post, Reply } from "./channel.ts";
 
 /** What lasts for one run. A reused context gets a new one each time. */
 export interface RunState {
@@ -13,6 +14,8 @@ export interface RunState {
   /** Whether a timer that the author expects to fire is still pending. */
   hasTimers: (() => boolean) | undefined;
   random: (() => number) | undefined;
+  /** The agent profile's `tools`, which its frozen global object cannot hold. */
+  tools: object | undefined;
 }
 
 let postToHost: Post;
@@ -31,7 +34,15 @@ export function hideCallSites(get = (): void => {}): void {
 }
 
 export function begin(run: GuestRun): void {
-  state = { run, requests: undefined, lastId: 0, onWake: undefined, hasTimers: undefined, random: undefined };
+  state = {
+    run,
+    requests: undefined,
+    lastId: 0,
+    onWake: undefined,
+    hasTimers: undefined,
+    random: undefined,
+    tools: undefined,
+  };
 }
 
 export function current(): RunState {
@@ -42,20 +53,6 @@ export function post(...message: GuestMessage): void {
   apply(postToHost, undefined, message);
   // Waiting for the runner now and then keeps a loop from flooding it.
   if (++posted % 256 === 0) callToHost("ping", []);
-}
-
-const ERRORS: Record<string, ErrorConstructor> = { TypeError, RangeError, SyntaxError, URIError };
-
-/** As on a built-in error, the name is not enumerable. */
-export function setName(error: Error, value: string): Error {
-  const descriptor = { __proto__: null, value, writable: true, configurable: true };
-  return defineProperty(error, "name", descriptor);
-}
-
-function toError({ name, message, code }: HostError): Error {
-  const error = new (Object.hasOwn(ERRORS, name) ? (ERRORS[name] ?? Error) : Error)(message);
-  if (error.name !== name) setName(error, name);
-  return code === undefined ? error : Object.assign(error, { code });
 }
 
 function unwrap<Value>(send: () => Reply): Value {
@@ -102,12 +99,6 @@ export function requestHost<Value>(operation: string, ...args: unknown[]): Promi
       else reject(thrownAt(callSite, toError(reply.error)));
     });
   });
-}
-
-/** Gives an error the frames of an earlier call, for when it is made with none of the author's on the stack. */
-export function thrownAt<Thrown extends Error>(callSite: Error, error: Thrown): Thrown {
-  error.stack = `${error.name}: ${error.message}${String(callSite.stack).replace(/^.*/, "")}`;
-  return error;
 }
 
 export function deliver(id: number, reply: Reply): void {

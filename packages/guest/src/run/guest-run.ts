@@ -1,4 +1,4 @@
-import type { Binding, GuestFailure, GuestLimits, ProgramRuntime, ReuseGuards } from "@fnq/engine";
+import type { Binding, Callable, GuestFailure, GuestLimits, ProgramRuntime, ReuseGuards } from "@fnq/engine";
 import type { LogSink } from "./console.ts";
 import { bind, defineGlobals, parseInputs } from "./inputs.ts";
 import { isObject } from "./json.ts";
@@ -28,6 +28,8 @@ export interface GuestEngine {
   require(specifier: string): unknown;
   /** Resolves to the module's namespace. */
   import(specifier: string): Promise<object>;
+  /** Gives the code `tools` and `apis`. It is called only for a request that has either. */
+  offer(callable: Callable): void;
   yield(json: string): Promise<unknown>;
   succeed(json: string | undefined): void;
   fail(failure: GuestFailure): void;
@@ -85,6 +87,7 @@ export class GuestRun implements LogSink {
     try {
       const { isAgent, inputs: layers, env, bindings } = this.#payload;
       const inputs = parseInputs(layers, env);
+      if (inputs.callable) this.#engine.offer(inputs.callable);
       if (inputs.globals) defineGlobals(inputs.globals);
       const entry = await factory(this.#runtime(bind(parse(bindings) as Binding[], inputs, layers)));
       if (typeof entry !== "function") {

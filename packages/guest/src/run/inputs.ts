@@ -1,10 +1,10 @@
-import type { Binding, Path } from "@fnq/engine";
+import type { Binding, Callable, Path } from "@fnq/engine";
 import { parseJson } from "@fnq/json";
 import { hasLongInteger, mayHaveRounded, quoteLongIntegers, stringifyExactly } from "./long-integers.ts";
 import { defineProperty, hasOwn, String, stringify } from "./primordials.ts";
 
 type Values = Record<string, unknown>;
-export type Inputs = Record<Path[0] | "context", Values> & { globals?: Values };
+export type Inputs = Record<Path[0] | "context", Values> & { globals?: Values; callable?: Callable };
 
 /** Each layer is the JSON text of an object with some of the inputs. A later layer's names replace an earlier one's. */
 export function parseInputs(layers: string[], env: string): Inputs {
@@ -14,6 +14,7 @@ export function parseInputs(layers: string[], env: string): Inputs {
     for (const root of ["params", "blocks", "context", "globals"] as const) {
       if (layer[root]) inputs[root] = inputs[root] ? { ...inputs[root], ...layer[root] } : layer[root];
     }
+    if (hasOwn(layer, "callable")) inputs.callable = layer.callable;
   }
   return { params: {}, blocks: {}, context: {}, ...inputs, env: parseJson(env) as Values };
 }

@@ -28,7 +28,7 @@ function pathTo(key: string, parent: Container | undefined, root: string): strin
 export function serialize(
   value: unknown,
   root: string,
-  limits: GuestLimits,
+  limits: Omit<GuestLimits, "stdoutChars">,
 ): { json: string | undefined; failure?: GuestFailure } {
   let failure: GuestFailure | undefined;
   /** The container of the entry that is being written. */

@@ -1,4 +1,4 @@
-import { thrownAt } from "../isolate/host.ts";
+import { thrownAt } from "../run/host-errors.ts";
 import * as domException from "./dom-exception.ts" with { lazy: "true" };
 import { Event, EventTarget, getEventAttributeValue, setEventAttributeValue } from "./events.ts";
 import { setTimeout } from "./timers.ts";

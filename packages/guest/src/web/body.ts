@@ -1,6 +1,6 @@
 import type { BodyChunk } from "@fnq/engine";
 import { decodeWebText, encodeText, isBufferSource, joinBytes, viewBytes } from "../isolate/bytes.ts";
-import { thrownAt } from "../isolate/host.ts";
+import { thrownAt } from "../run/host-errors.ts";
 import { isObject } from "../run/json.ts";
 import * as blobs from "./blob.ts" with { lazy: "true" };
 import { Chunks } from "./chunks.ts";

@@ -1,4 +1,4 @@
-import { setName, thrownAt } from "../isolate/host.ts";
+import { setName, thrownAt } from "../run/host-errors.ts";
 
 /** The old numeric codes, in order from 1: each one's constant, and the name of the error that has it. */
 const CODES = `INDEX_SIZE_ERR:IndexSizeError DOMSTRING_SIZE_ERR HIERARCHY_REQUEST_ERR:HierarchyRequestError

@@ -3,6 +3,7 @@ import { readFileSync, writeSync } from "node:fs";
 import { Script } from "node:vm";
 import { AUTHOR_FILE, type GuestLimits } from "@fnq/engine";
 import { createConsole, GuestRun, type ProgramFactory } from "@fnq/guest";
+import { WorkerCalls } from "./calls.ts";
 import { explainConnectionErrors } from "./connection-errors.ts";
 import { defineCrypto, explainFetchFailures } from "./globals.ts";
 import { installScriptAdvice } from "./install-scripts.ts";
@@ -15,6 +16,7 @@ const { clearInterval, setImmediate } = globalThis;
 const print = process.stdout.write.bind(process.stdout);
 const exit = process.exit.bind(process);
 const work = new PendingWork();
+const calls = new WorkerCalls();
 // As in an isolate, a promise that nothing will settle waits for the timeout. Node would exit.
 const keepAlive = setInterval(() => {}, 2 ** 30);
 
@@ -33,14 +35,15 @@ function finish(error = "", result = ""): void {
   clearInterval(keepAlive);
   const gaveNothing = !error && !result;
   // A short timer is over by the next turn, and a library such as axios starts its request only during that turn.
-  const wasPending = gaveNothing && work.hasTimerOrRequest();
+  const wasPending = gaveNothing && (calls.isPending || work.hasTimerOrRequest());
   work.dropCallbacks();
-  setImmediate(() => {
+  const report = (): void => {
     const warning = wasPending || (gaveNothing && work.hasAny()) ? ` ${WORK_DROPPED}` : "";
     const verdict = Buffer.from(`${work.isFetching ? "lingering" : "done"}${warning}\n${error}\n${result}\n`);
     for (let sent = 0; sent < verdict.length;) sent += writeSync(CHANNEL, verdict, sent);
     void work.fetched().then(() => exit(0));
-  });
+  };
+  void calls.close().then(() => setImmediate(report));
 }
 
 // Enough to see past a library's frames to the author's.
@@ -61,6 +64,7 @@ const run = new GuestRun(
     log: (text) => void print(text),
     require: requireModule,
     import: importModule,
+    offer: (callable) => calls.defineGlobals(callable, limits.jsonDepth),
     yield: () => Promise.reject(new TypeError("Only an agent function can yield.")),
     succeed: (json) => finish("", json),
     fail: (failure) => finish(stringify({ ...failure, message: failure.message + installScriptAdvice(failure) })),

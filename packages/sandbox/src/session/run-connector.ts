@@ -2,23 +2,41 @@ import type { Socket } from "node:net";
 import { EgressDenied, type TenantEgress } from "@fnq/egress";
 import { EgressProxy } from "@fnq/egress/proxy";
 import type { RunError } from "@fnq/protocol";
+import { CALLS_MARK } from "../call-frames.ts";
+import { type CallHost, CallServer } from "./call-server.ts";
 import { type Connection, FLUSH_MS } from "./connections.ts";
 
 const ABOUT_A_CONNECTION = /connect|ECONN|EHOST|ENETUNREACH|socket|route to host|broken pipe|timed out/i;
 
+export type RunEgress = Pick<TenantEgress, "connect">;
+
 /** Makes one run's connections, under that run's own policy. The router says which run a connection is from. */
 export class RunConnector {
-  readonly #egress: TenantEgress;
+  readonly #egress: RunEgress;
+  readonly #calls: CallServer | undefined;
   #proxy: EgressProxy | undefined;
   #lastFailure: string | undefined;
 
-  constructor(egress: TenantEgress) {
+  constructor(egress: RunEgress, calls: CallHost | undefined) {
     this.#egress = egress;
+    this.#calls = calls && new CallServer(calls);
   }
 
-  /** The run will name the host in the stream itself, as it does to any HTTP proxy. */
+  /** The run will name the host in the stream itself, as it does to any HTTP proxy. Its guest's calls come this way too. */
   toProxy(connection: Connection): void {
-    (this.#proxy ??= new EgressProxy(this.#egress)).accept(connection);
+    const calls = this.#calls;
+    if (!calls) return this.#asHttp(connection);
+    connection.once("data", (first: Buffer) => {
+      const isForCalls = first[0] === CALLS_MARK;
+      connection.pause().unshift(first.subarray(isForCalls ? 1 : 0));
+      if (isForCalls) calls.accept(connection);
+      else this.#asHttp(connection.resume());
+    });
+  }
+
+  /** The run has its verdict. Its requests may linger, but it makes no more calls. */
+  endCalls(): void {
+    this.#calls?.close();
   }
 
   async toHost(connection: Connection, host: string, port: number): Promise<void> {
@@ -42,6 +60,10 @@ export class RunConnector {
     if (!reason || error.code !== "runtime_error" || error.message.includes(reason)) return error;
     if (!ABOUT_A_CONNECTION.test(`${error.name} ${error.message}`)) return error;
     return { ...error, message: `${error.message}\nThe last connection that failed: ${reason}` };
+  }
+
+  #asHttp(connection: Connection): void {
+    (this.#proxy ??= new EgressProxy(this.#egress)).accept(connection);
   }
 
   async #connect(host: string, port: number, signal: AbortSignal): Promise<Socket> {

@@ -1,11 +1,11 @@
-import type { TenantEgress } from "@fnq/egress";
 import { type EngineResult, type RunHost, timeoutError } from "@fnq/engine";
 import { type Limits, MiB, type RunError } from "@fnq/protocol";
 import type { Charge } from "../memory-ledger.ts";
 import { unavailable } from "../options.ts";
+import type { CallHost } from "./call-server.ts";
 import { Connections } from "./connections.ts";
 import { type Frame, FrameReader, frameWithText, type Send } from "./frames.ts";
-import { RunConnector } from "./run-connector.ts";
+import { RunConnector, type RunEgress } from "./run-connector.ts";
 import type { ServerConfig } from "./server-config.ts";
 import {
   checkedError,
@@ -33,10 +33,14 @@ export interface SessionRun extends Pick<RunHost, "stop" | "log"> {
   /** JSON texts, which can hold no NUL: the guest's header, then each layer of the inputs. */
   payload: string[];
   /** Called if it connects to anything. */
-  egress(): TenantEgress;
+  egress(): RunEgress;
+  /** Serves its `tools` and `apis`, if it has any. */
+  calls?: CallHost;
   memory: Charge;
   /** Called once it has been going for a moment. */
   started?(): void;
+  /** Called before its result, if it has left requests behind. */
+  lingers?(): void;
 }
 
 export interface SentRun {
@@ -180,7 +184,7 @@ export class Session {
     const run = this.#pending.get(Number(runId));
     const connection = this.#connections.open(id);
     if (!run || !connection) return void connection?.destroy();
-    run.connector ??= new RunConnector(run.given.egress());
+    run.connector ??= new RunConnector(run.given.egress(), run.settle && run.given.calls);
     if (host) void run.connector.toHost(connection, host, Number(port));
     else run.connector.toProxy(connection);
   }
@@ -208,6 +212,7 @@ export class Session {
         run.verdict = (verb === "result" ? checkedResult : checkedError)(body, limits);
         return;
       case "lingering":
+        given.lingers?.();
         this.#watch(run, limits.timeoutMs + SILENCE_MS, timeoutError(limits.timeoutMs));
         return this.#settle(run, run.verdict);
       case "done":
@@ -233,11 +238,13 @@ export class Session {
     const explained = verdict.error && run.connector ? { error: run.connector.explain(verdict.error) } : verdict;
     run.settle?.({ ...explained, ...run.report });
     run.settle = undefined;
+    run.connector?.endCalls();
   }
 
   #release(id: number, run: PendingRun): void {
     clearTimeout(run.watchdog);
     this.#pending.delete(id);
+    run.connector?.endCalls();
     run.release();
   }
 }

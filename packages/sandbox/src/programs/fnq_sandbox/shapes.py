@@ -34,7 +34,28 @@ class Binding(TypedDict, total=False):
     text: list[str | list[str]]
 
 
+class Callables(TypedDict, total=False):
+    """`Callable` in `tool-calls.ts`."""
+
+    tools: list[str]
+    apis: bool
+
+
+class ReplyHead(TypedDict, total=False):
+    """`call-frames.ts` says which replies have which fields."""
+
+    error: dict[str, str]
+    id: int
+    status: int
+    headers: list[tuple[str, str]]
+    declaredAs: Literal["json", "text", "bytes"]
+    isLatin1: bool
+    last: bool
+    notAsText: str
+
+
 class FunctionPayload(TypedDict):
+    limits: Limits
     source: str
     runtime: str
     bindings: list[Binding]

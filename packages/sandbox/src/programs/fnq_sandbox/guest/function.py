@@ -16,21 +16,15 @@ from collections.abc import Callable
 from inspect import CO_COROUTINE
 from typing import TYPE_CHECKING, cast
 
-from . import channel, failure, inputs, program, result, spawning
+from . import calls, channel, failure, inputs, program, result, spawning
 from .dropped_work import DroppedWork
 
 if TYPE_CHECKING:
-    from ..shapes import FunctionPayload, Limits, ServerConfig
+    from ..shapes import Callables, FunctionPayload, Limits, ServerConfig
 
 # Slow to import, and in many functions.
 _ALWAYS_LOADED = ("urllib.request", "encodings.idna", "random", "hashlib", "base64")
-_REHEARSAL: "FunctionPayload" = {
-    "source": "x = 1\nreturn [x]",
-    "runtime": "_fnq0",
-    "bindings": [],
-    "env": {},
-    "sim": False,
-}
+_REHEARSAL = {"source": "x = 1\nreturn [x]", "runtime": "_fnq0", "bindings": [], "env": {}, "sim": False}
 _set_most_digits = getattr(sys, "set_int_max_str_digits", lambda digits: None)
 _getpid = os.getpid
 
@@ -46,7 +40,7 @@ def prepare(config: "ServerConfig") -> Callable[[], None]:
         importlib.import_module(name)
     spawning.prepare()
     # Python builds its AST classes on first use.
-    _execute(_REHEARSAL, [b"{}"], config["limits"], DroppedWork())
+    _execute(cast("FunctionPayload", _REHEARSAL), [b"{}"], config["limits"], DroppedWork())
 
     packages = config["packages"]
     if config["preload"]:
@@ -103,6 +97,8 @@ def _main_module(payload: "FunctionPayload", layers: list[bytes], name: str = "_
     given = inputs.parse(layers, payload["env"])
     if payload["sim"]:
         namespace["json"] = json
+    if given["callable"]:
+        namespace |= calls.globals_for(cast("Callables", given["callable"]), payload["limits"]["jsonDepth"])
     namespace |= {"params": given["params"], "environmentVariables": given["env"]} | given["globals"]
     namespace |= {"__builtins__": builtins, "__file__": program.FILE}
     namespace[payload["runtime"]] = inputs.Runtime(payload["runtime"], payload["bindings"], given, namespace)

@@ -4,6 +4,8 @@ import re
 from json import JSONEncoder, loads
 from typing import TYPE_CHECKING
 
+from . import calls
+
 if TYPE_CHECKING:
     from ..shapes import Binding
 
@@ -14,7 +16,7 @@ Inputs = dict[str, dict[str, object]]
 
 
 def parse(layers: list[bytes], env: dict[str, object]) -> Inputs:
-    inputs: Inputs = {"params": {}, "blocks": {}, "globals": {}}
+    inputs: Inputs = {"params": {}, "blocks": {}, "globals": {}, "callable": {}}
     for text in layers:
         layer = loads(text)
         for root, values in inputs.items():
@@ -41,6 +43,8 @@ def _as_text(value: object) -> str:
 
 class Runtime:
     """What a compiled program refers to. Its bindings are the attributes `r0`, `r1` and so on."""
+
+    awaited = staticmethod(calls.awaited)
 
     def __init__(self, name: str, bindings: list["Binding"], inputs: Inputs, namespace: dict[str, object]) -> None:
         self._name = name

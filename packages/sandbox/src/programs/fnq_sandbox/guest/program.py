@@ -64,6 +64,16 @@ def _adapt(block: list[ast.stmt], runtime: str) -> int:
     return flags
 
 
+def _adapt_awaited_calls(body: list[ast.stmt], runtime: str) -> None:
+    """A call of a tool or an API gives its answer, which cannot be awaited. One that is awaited gets another form."""
+    for node in ast.walk(ast.Module(body, [])):
+        if not (isinstance(node, ast.Await) and isinstance(node.value, ast.Call)):
+            continue
+        function = node.value.func
+        adapter = ast.Attribute(ast.Name(runtime, ast.Load()), "awaited", ast.Load())
+        node.value.func = ast.fix_missing_locations(ast.copy_location(ast.Call(adapter, [function], []), function))
+
+
 def _as_function(kind: type[ast.FunctionDef | ast.AsyncFunctionDef], body: list[ast.stmt], flags: int) -> CodeType:
     function = kind("<module>", ast.arguments([], [], None, [], [], None, []), body, [], **_TOP)
     module = compile(ast.Module([function], []), FILE, "exec", flags, dont_inherit=True)
@@ -82,6 +92,8 @@ def compile_body(source: str, runtime: str) -> CodeType:
     """Code for `eval`, which gives the result, or a coroutine if the code awaits at its top level."""
     body = parse(source) or [ast.Pass(**_TOP)]
     flags = _adapt(body, runtime)
+    if "await" in source and ("tools" in source or "apis" in source):
+        _adapt_awaited_calls(body, runtime)
     kind: type[ast.FunctionDef | ast.AsyncFunctionDef]
     try:
         kind = ast.FunctionDef

@@ -28,9 +28,9 @@ class _Walk:
         self._above: set[int] = set()
         self.keys: list[str | int] = []
 
-    def path(self) -> str:
+    def path(self, root: str) -> str:
         steps = (f".{key}" if isinstance(key, str) and key.isidentifier() else f"[{_encode(key)}]" for key in self.keys)
-        return "result" + "".join(steps)
+        return root + "".join(steps)
 
     def plain(self, value: object) -> object:
         if value is None or isinstance(value, (str, int)):
@@ -96,8 +96,8 @@ def _check_keys(json: bytes) -> None:
         loads(json, object_pairs_hook=_check_unique, parse_int=len)
 
 
-def serialize(value: object, most_depth: int) -> bytes:
-    """Raises `ResultError` for a value that has no JSON."""
+def serialize(value: object, most_depth: int, root: str = "result") -> bytes:
+    """Raises `ResultError` for a value that has no JSON. `root` names it in the message."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 4 * most_depth + 200))
     try:
         json = _utf8(_encode(value))
@@ -108,4 +108,4 @@ def serialize(value: object, most_depth: int) -> bytes:
     try:
         return _utf8(_encode(walk.plain(value)))
     except NotSerializable as error:
-        raise ResultError(f"{walk.path()} {error.why}, so it cannot be JSON. {error.advice}".rstrip()) from None
+        raise ResultError(f"{walk.path(root)} {error.why}, so it cannot be JSON. {error.advice}".rstrip()) from None
