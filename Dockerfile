@@ -4,7 +4,7 @@ ARG NODE_IMAGE=node:24-bookworm-slim
 FROM ${NODE_IMAGE} AS build
 WORKDIR /src
 COPY . .
-# No dependency needs its install script: isolated-vm has its binaries in its package.
+# No dependency needs its install script: the native ones, such as isolated-vm and koffi, come with their binaries.
 RUN npm ci --ignore-scripts --no-audit --no-fund
 RUN npm pack && tar -xzf fnq-*.tgz
 # Installing the tarball would pick the day's versions. These are the lock file's, and only those that the bundle needs.

@@ -49,7 +49,8 @@ services:
       API_KEYS: ${API_KEYS:?set it in .env}
     ports: ["127.0.0.1:8080:8080"]
     networks: [default, queue]
-    mem_limit: 2g
+    # An API stays under 1 GB, unless MAX_REQUEST_BYTES or MAX_RESULT_BYTES is raised past 40 MiB.
+    mem_limit: 1280m
 
   worker:
     <<: *fnq
@@ -59,7 +60,7 @@ services:
       RUNNER_PROCESSES: "2"
       RUNNER_MEMORY_MB: "1024"
     networks: [default, queue]
-    # Two runners, one that takes a suspect run or a quarantined tenant, and the worker itself.
+    # The worker takes this as its WORKER_MEMORY_MB, and keeps itself, its runners and its sandboxes within it.
     mem_limit: 4g
     deploy:
       replicas: ${WORKERS:-2}

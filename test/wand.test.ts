@@ -4,6 +4,7 @@ import { AGENT_GLOBALS, BLOCKED_IN_AGENT, ISOLATE_MODULES } from "@fnq/engine";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { FnqProcess, startFnq } from "./harness/fnq.ts";
 import { Http } from "./harness/http.ts";
+import { Scrape } from "./harness/metrics.ts";
 import { Cleanup } from "./harness/processes.ts";
 import { RedisServer } from "./harness/redis.ts";
 import { ScriptedModel, sendCompletion, type Step } from "./harness/scripted-model.ts";
@@ -158,6 +159,13 @@ test("a tenant with its share of the wand gets 429, and another is served", asyn
   expect((await generate({ tenant: "b" })).status).toBe(200);
   for (const response of held) sendCompletion(response, "return 1");
   expect(await Promise.all(busy)).toMatchObject([{ status: 200 }, { status: 200 }]);
+});
+
+test("each way to end has been counted", async () => {
+  const scrape = await Scrape.of(api.url);
+  const count = (result: string) => scrape.sum("fnq_wand_requests_total", { result });
+  expect(["failed_check", "failed", "refused"].map(count)).toEqual([4, 10, 1]);
+  expect(count("passed")).toBeGreaterThan(0);
 });
 
 test("a caller that leaves ends the model's work", async () => {

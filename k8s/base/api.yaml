@@ -12,6 +12,9 @@ spec:
       app.kubernetes.io/component: api
   template:
     metadata:
+      annotations:
+        # Nothing in /tmp needs keeping. Without this, that volume would keep the cluster autoscaler off the node.
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "true"
       labels:
         app.kubernetes.io/name: fnq
         app.kubernetes.io/component: api
@@ -49,6 +52,8 @@ spec:
               valueFrom: { secretKeyRef: { name: fnq, key: API_KEYS } }
             - name: INTERNAL_API_SECRET
               valueFrom: { secretKeyRef: { name: fnq, key: INTERNAL_API_SECRET, optional: true } }
+            - name: WAND_API_KEY
+              valueFrom: { secretKeyRef: { name: fnq, key: WAND_API_KEY, optional: true } }
           ports:
             - { name: http, containerPort: 8080 }
             - { name: metrics, containerPort: 9464 }
@@ -60,7 +65,7 @@ spec:
             httpGet: { path: /readyz, port: metrics }
             periodSeconds: 5
             timeoutSeconds: 5
-          # It does not depend on Redis, and it is patient, as a restart costs the work in flight.
+          # It does not depend on Redis, and it allows a minute, as a restart costs the work in flight.
           livenessProbe:
             httpGet: { path: /healthz, port: metrics }
             periodSeconds: 10
@@ -70,9 +75,9 @@ spec:
           lifecycle:
             preStop: { sleep: { seconds: 5 } }
           resources:
-            requests: { cpu: 500m, memory: 512Mi }
-            # Room for a batch's results (MAX_BATCH_RESULT_BYTES), which are copied on their way out.
-            limits: { memory: 2Gi }
+            requests: { cpu: 500m, memory: 1Gi }
+            # An API stays under 1 GB, unless MAX_REQUEST_BYTES or MAX_RESULT_BYTES is raised past 40 MiB.
+            limits: { memory: 1280Mi }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

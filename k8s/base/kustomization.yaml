@@ -13,7 +13,7 @@ configMapGenerator:
     literals:
       # Also the drain. Keep each terminationGracePeriodSeconds a little above it.
       - EXECUTION_TIMEOUT_MAX=5400
-      # Keep the worker's memory limit at (RUNNER_PROCESSES + 1) × RUNNER_MEMORY_MB + 1 GiB.
+      # One runner for each core that a worker requests. Raise their memory together with the worker's limit.
       - RUNNER_PROCESSES=2
       - RUNNER_MEMORY_MB=1024
       # Keep KEDA's threshold at half of it.

@@ -26,8 +26,8 @@ spec:
   egress:
     # DNS, which may be a pod or the node's own cache.
     - ports: [{ port: 53, protocol: UDP }, { port: 53, protocol: TCP }]
-    # Redis, plain or with TLS. Narrow it to your Redis's address.
-    - ports: [{ port: 6379 }, { port: 6380 }]
+    # Redis, plain or with TLS, and Sentinel. Narrow it to your servers' addresses.
+    - ports: [{ port: 6379 }, { port: 6380 }, { port: 26379 }]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -12,6 +12,9 @@ spec:
       app.kubernetes.io/component: worker
   template:
     metadata:
+      annotations:
+        # Nothing in /tmp needs keeping. Without this, that volume would keep the cluster autoscaler off the node.
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "true"
       labels:
         app.kubernetes.io/name: fnq
         app.kubernetes.io/component: worker
@@ -25,6 +28,7 @@ spec:
         runAsUser: 1000
         runAsGroup: 1000
         fsGroup: 1000
+        # Each runner adds a much narrower filter of its own, which takes no privilege.
         seccompProfile: { type: RuntimeDefault }
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
@@ -57,7 +61,7 @@ spec:
             httpGet: { path: /readyz, port: metrics }
             periodSeconds: 5
             timeoutSeconds: 5
-          # It does not depend on Redis, and it is patient, as a restart costs the work in flight.
+          # It does not depend on Redis, and it allows a minute, as a restart costs the work in flight.
           livenessProbe:
             httpGet: { path: /healthz, port: metrics }
             periodSeconds: 10
@@ -66,7 +70,7 @@ spec:
           # No CPU limit: timeouts are wall time, so throttling would fail runs that did nothing wrong.
           resources:
             requests: { cpu: "2", memory: 4Gi }
-            # Two runners, one that takes a suspect run or a quarantined tenant, and the worker itself.
+            # The worker takes this as its WORKER_MEMORY_MB, and keeps itself, its runners and its sandboxes within it.
             limits: { memory: 4Gi }
           securityContext:
             allowPrivilegeEscalation: false

@@ -1,16 +1,6 @@
+import { budgets } from "./budget-panels.ts";
 import { graph, layOut, stat, VARIABLES } from "./panels.ts";
-
-const select = (metric: string, ...matchers: string[]): string =>
-  `${metric}{${['namespace="$namespace"', ...matchers].join(", ")}}`;
-/** Every API reports the same figures of the queue. */
-const ofQueue = (metric: string, ...matchers: string[]): string => `max(${select(metric, ...matchers)})`;
-const rate = (by: string, metric: string, ...matchers: string[]): string =>
-  `sum${by && ` by (${by}) `}(rate(${select(metric, ...matchers)}[$__rate_interval]))`;
-const runs = (by: string, ...matchers: string[]): string => rate(by, "fnq_runs_total", ...matchers);
-/** Zero when nothing ran. */
-const shareOf = (fault: string): string => `${runs("", `fault="${fault}"`)} / (${runs("")} > 0) or 0 * ${runs("")}`;
-const quantile = (share: number, by: string, metric: string, ...matchers: string[]): string =>
-  `histogram_quantile(${share}, ${rate(by ? `${by}, le` : "le", `${metric}_bucket`, ...matchers)})`;
+import { ofQueue, quantile, rate, runs, select, shareOf } from "./queries.ts";
 
 const CALLS = 'route=~"/(v1|api)/.*"';
 const OURS = 'job=~"fnq-.*"';
@@ -34,6 +24,21 @@ const health = [
     ["green", 1],
   ),
   stat("Workers", "Workers that hold a lease.", "short", ofQueue("fnq_queue_workers"), ["red"], ["green", 1]),
+  stat(
+    "Partitions away",
+    "Their tenants get 503 until their Redis server is back.",
+    "short",
+    `max(${select("fnq_queue_partitions")} - ${select("fnq_queue_partitions_up")})`,
+    ["green"],
+    ["red", 1],
+  ),
+  stat(
+    "Held back",
+    "Runs that wait for their own tenant's limits.",
+    "short",
+    ofQueue("fnq_queue_runs", 'state="held_back"'),
+    ["text"],
+  ),
   stat("Runs a second", "Runs that end, in any state.", "short", runs(""), ["text"]),
   stat(
     "Failed by us",
@@ -56,9 +61,14 @@ const health = [
 ];
 
 const load = [
-  graph("Backlog and work in flight", "KEDA scales on their sum.", "short", {
-    "{{state}}": `max by (state) (${select("fnq_queue_runs")})`,
-  }),
+  graph(
+    "Backlog and work in flight",
+    "KEDA scales on queued and running. Held-back runs wait for their own tenant's limits.",
+    "short",
+    {
+      "{{state}}": `max by (state) (${select("fnq_queue_runs")})`,
+    },
+  ),
   graph("Wait in the queue", "Of the runs that have ended, and of the oldest that has not started.", "s", {
     median: quantile(0.5, "", "fnq_run_queue_wait_seconds"),
     p99: quantile(0.99, "", "fnq_run_queue_wait_seconds"),
@@ -106,10 +116,13 @@ const causes = [
   graph("Egress denials a second", "Connections that EGRESS_ALLOWLIST refused.", "short", {
     denied: rate("", "fnq_egress_denials_total"),
   }),
+  graph("Wand requests a second", "The model's endpoint causes failed, and WAND_CONCURRENCY refused.", "short", {
+    "{{result}}": rate("result", "fnq_wand_requests_total"),
+  }),
 ];
 
 const api = [
-  graph("Requests a second", "429 is a full queue, and 503 most often Redis.", "short", {
+  graph("Requests a second", "429 is most often one tenant at its share, and 503 most often Redis.", "short", {
     "{{status}}": rate("status", "fnq_http_requests_total", CALLS),
   }),
   graph("Time to answer, p99", "It includes the run, when the caller waits for it.", "s", {
@@ -128,8 +141,9 @@ const processes = [
     "{{job}} {{instance}}": rate("job, instance", "process_cpu_seconds_total", OURS),
     functions: rate("", "fnq_run_cpu_seconds_total"),
   }),
-  graph("Memory", "Of the main processes, without runners and sandboxes.", "bytes", {
+  graph("Memory", "Of the main processes and of runners, without sandboxes.", "bytes", {
     "{{job}} {{instance}}": select("process_resident_memory_bytes", OURS),
+    "runners {{instance}}": select("fnq_runner_memory_bytes"),
   }),
   graph("Event loop delay, p99", "About 10 ms when idle, as that is how often it is sampled.", "s", {
     "{{job}} {{instance}}": select("nodejs_eventloop_lag_p99_seconds", OURS),
@@ -151,6 +165,7 @@ export const dashboard = {
   panels: layOut({
     "Is it healthy?": [health],
     "Is it keeping up?": [load, capacity],
+    "Is there room for every tenant?": budgets,
     "What fails, and whose fault is it?": [failures, causes],
     "The API, Redis and the processes": [api, processes],
   }),

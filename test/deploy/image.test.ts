@@ -1,11 +1,12 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import type { Env } from "../harness/fnq.ts";
 import { Http } from "../harness/http.ts";
 import { Scrape } from "../harness/metrics.ts";
-import { Cleanup, freePort } from "../harness/processes.ts";
+import { Cleanup, descendantsOf, freePort } from "../harness/processes.ts";
 import { RedisServer } from "../harness/redis.ts";
+import { ScriptedModel } from "../harness/scripted-model.ts";
 import { replayDockerfile, type Stage } from "./dockerfile.ts";
 import { startServer, tool } from "./tools.ts";
 
@@ -57,6 +58,26 @@ test("its tree runs a function, with the sandbox off, and stops in good order th
   expect((await Scrape.of(api.metricsUrl)).sum("fnq_queue_workers")).toBe(1);
   expect(await Promise.all([api.stop(), worker.stop()])).toEqual([0, 0]);
   expect(worker.output()).toContain('"msg":"Stopped"');
+});
+
+test("its runners are confined", async () => {
+  const worker = await startRole("worker", {});
+  const runners = descendantsOf(process.pid).filter(({ command }) =>
+    command.includes(join(image.workdir, "dist/runner")),
+  );
+  const filters = (pid: number) =>
+    Number(/Seccomp_filters:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
+  await expect.poll(() => runners.some(({ pid }) => filters(pid) > filters(process.pid))).toBe(true);
+  expect(await worker.stop()).toBe(0);
+});
+
+test("its tree has what the wand and the check of Python load at first use", async () => {
+  const model = await ScriptedModel.start(cleanup);
+  model.script("return 1");
+  const api = await startRole("api", model.env);
+  const { body } = await new Http(api.url).call("POST", "/v1/generate", { prompt: "one", language: "python" });
+  expect(body).toMatchObject({ code: "return 1", check: { ok: true } });
+  expect(await api.stop()).toBe(0);
 });
 
 test("its tree runs Python once the local sandbox is on", async () => {

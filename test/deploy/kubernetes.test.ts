@@ -10,14 +10,14 @@ import { read, tool } from "./tools.ts";
 
 interface PodSpec {
   terminationGracePeriodSeconds: number;
-  containers: { image: string; resources: { limits: { memory: string } } }[];
+  containers: { image: string; args: string[]; resources: { limits: { memory: string } } }[];
 }
 
 interface Resource {
   kind: string;
   metadata: { name: string };
   data?: Record<string, string>;
-  spec?: { template?: { spec: PodSpec }; volumeClaimTemplates?: Resource[] };
+  spec?: { template?: { metadata: { annotations?: object }; spec: PodSpec }; volumeClaimTemplates?: Resource[] };
 }
 
 const cleanup = new Cleanup();
@@ -28,6 +28,9 @@ const accept = (manifests: string): Promise<string> =>
 
 const pod = (name: string, spec: object): string =>
   JSON.stringify({ apiVersion: "v1", kind: "Pod", metadata: { name, namespace: "fnq" }, spec });
+
+const megabytes = (size = ""): number => Number.parseInt(size) * (/g/i.test(size) ? 1024 : 1);
+const limitMb = (spec?: PodSpec): number => megabytes(spec?.containers[0]?.resources.limits.memory);
 
 beforeAll(async () => {
   kubectl = await startKubeApiserver(cleanup);
@@ -82,8 +85,22 @@ describe.each(readdirSync(join(ROOT, "k8s/overlays")))("the %s overlay", (overla
         `fnq:${(JSON.parse(read("package.json")) as { version: string }).version}`,
       );
     }
-    const neededGiB = ((settings.RUNNER_PROCESSES + 1) * settings.RUNNER_MEMORY_MB) / 1024 + 1;
-    expect(worker?.containers[0]?.resources.limits.memory).toBe(`${neededGiB}Gi`);
+    expect(limitMb(api)).toBeGreaterThan(1024);
+    // The worker finds its container's limit by itself, and gives 70% of it to runners.
+    expect(given).not.toHaveProperty("WORKER_MEMORY_MB");
+    expect(0.7 * limitMb(worker)).toBeGreaterThan(settings.RUNNER_PROCESSES * settings.RUNNER_MEMORY_MB);
+  });
+
+  test("lets the cluster autoscaler remove the nodes of APIs and workers", () => {
+    const pods = resources.filter(({ kind }) => kind === "Deployment").map(({ spec }) => spec?.template?.metadata);
+    const evictable = { annotations: { "cluster-autoscaler.kubernetes.io/safe-to-evict": "true" } };
+    expect(pods).toMatchObject([evictable, evictable]);
+  });
+
+  test.runIf(overlay === "trial")("gives Redis twice its maxmemory", () => {
+    const redis = resources.find(({ kind }) => kind === "StatefulSet")?.spec?.template?.spec;
+    const args = redis?.containers[0]?.args ?? [];
+    expect(limitMb(redis)).toBe(2 * megabytes(args[args.indexOf("--maxmemory") + 1]));
   });
 
   test("has one autoscaler", () => {

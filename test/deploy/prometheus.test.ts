@@ -10,7 +10,7 @@ import { ALERTS, DASHBOARD_QUERIES, SCALER_QUERY } from "./monitoring-files.ts";
 import { PrometheusServer } from "./prometheus-server.ts";
 import { read, tool } from "./tools.ts";
 
-const PATIENCE = { timeout: 40_000, interval: 250 };
+const POLLING = { timeout: 40_000, interval: 250 };
 /** All but one, which is kept for other tenants. */
 const [SLOTS, HELD] = [8, 7];
 const BURST = 500;
@@ -35,7 +35,7 @@ beforeAll(async () => {
 });
 afterAll(() => cleanup.close());
 
-const reads = (query: string) => expect.poll(() => prometheus.query(query), PATIENCE);
+const reads = (query: string) => expect.poll(() => prometheus.query(query), POLLING);
 const items = (length: number): object[] => Array.from({ length }, () => ({}));
 
 test("the scaler's query rises under a burst, and falls once another worker is started", async () => {
@@ -55,6 +55,17 @@ test("the scaler's query rises under a burst, and falls once another worker is s
   await reads("sum(fnq_runs_total)").toEqual([HELD + BURST]);
 }, 120_000);
 
+test("runs that wait for their own tenant's limit move neither the scaler's query nor the oldest run's age", async () => {
+  const request = { code: upstream.call("/gate/plan"), tenant: "small plan", limits: { concurrency: 1 } };
+  const batch = http.batch({ ...request, items: items(50) });
+  await upstream.reached("/gate/plan");
+  await reads('fnq_queue_runs{state="held_back"}').toEqual([49]);
+  await reads(SCALER_QUERY).toEqual([1]);
+  await reads("fnq_queue_oldest_run_age_seconds").toEqual([0]);
+  upstream.open("/gate/plan");
+  await batch;
+}, 90_000);
+
 test("under load on two workers, every query of the dashboard has data", async () => {
   await reads("up").toEqual([1, 1, 1]);
   const queries = DASHBOARD_QUERIES.map((query) =>
@@ -71,7 +82,7 @@ test("under load on two workers, every query of the dashboard has data", async (
     const answers = await Promise.all(queries.map((query) => prometheus.query(query)));
     expect(queries.filter((_, index) => !answers[index]?.some(Number.isFinite))).toEqual([]);
     expect(await prometheus.query('count(sum by (instance) (fnq_runs_total{job="fnq-worker"}) > 0)')).toEqual([2]);
-  }, PATIENCE);
+  }, POLLING);
 }, 90_000);
 
 test("the alerts name real series, and none is pending on a sound fleet", async () => {

@@ -53,6 +53,8 @@ tests:
     input_series:
       - { series: 'fnq_runs_total{namespace="a", fault="none", code="none"}', values: 0+95x20 }
       - { series: 'fnq_runs_total{namespace="a", fault="platform", code="queue_ttl"}', values: 0+5x20 }
+      - { series: 'fnq_queue_oldest_run_age_seconds{namespace="a"}', values: 300x20 }
+      - { series: 'fnq_queue_oldest_run_age_seconds{namespace="b"}', values: 300x20 }
       - { series: 'fnq_runs_total{namespace="b", fault="author", code="timeout"}', values: 0+500x20 }
       - { series: 'fnq_runs_total{namespace="b", fault="caller", code="cancelled"}', values: 0+500x20 }
       - { series: 'fnq_runs_total{namespace="b", fault="platform", code="queue_ttl"}', values: 0+1x20 }
@@ -195,6 +197,147 @@ tests:
         eval_time: 3m
         exp_samples:
           - { labels: '{namespace="a", severity="warning"}', value: 1 }
+
+  - name: "FnqPlatformFailures: runs that expire while held back do not count, and other faults need no backlog"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_runs_total{namespace="a", fault="platform", code="worker_lost"}', values: 0+5x20 }
+      - { series: 'fnq_queue_oldest_run_age_seconds{namespace="a"}', values: 0x20 }
+      - { series: 'fnq_runs_total{namespace="b", fault="platform", code="queue_ttl"}', values: 0+500x20 }
+      - { series: 'fnq_queue_oldest_run_age_seconds{namespace="b"}', values: 0x20 }
+    alert_rule_test: [{ alertname: FnqPlatformFailures, eval_time: 4m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqPlatformFailures", alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{namespace="a", severity="critical"}', value: 1 }
+
+  - name: "FnqPartitionsDown: a shard that stays away counts, and a failover does not"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_queue_partitions{namespace="a"}', values: 16x10 }
+      - { series: 'fnq_queue_partitions_up{namespace="a"}', values: 16 11x10 }
+      - { series: 'fnq_queue_partitions{namespace="b"}', values: 16x10 }
+      - { series: 'fnq_queue_partitions_up{namespace="b"}', values: 16 16 16 11 11 16x10 }
+    alert_rule_test: [{ alertname: FnqPartitionsDown, eval_time: 2m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqPartitionsDown", alertstate="firing"})
+        eval_time: 4m
+        exp_samples:
+          - { labels: '{namespace="a", severity="critical"}', value: 1 }
+
+  - name: "FnqWrongEncryptionKey: it names the worker, and other reasons do not count"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_runs_released_total{namespace="a", instance="1", reason="key"}', values: 0x3 1x10 }
+      - { series: 'fnq_runs_released_total{namespace="a", instance="2", reason="key"}', values: 0x13 }
+      - { series: 'fnq_runs_released_total{namespace="a", instance="2", reason="memory"}', values: 0+9x13 }
+    alert_rule_test: [{ alertname: FnqWrongEncryptionKey, eval_time: 3m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqWrongEncryptionKey", alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{namespace="a", instance="1", severity="warning"}', value: 1 }
+
+  - name: "FnqRunnerMisbehaved: one is enough"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_runner_restarts_total{namespace="a", cause="misbehaved"}', values: 0x3 1x10 }
+      - { series: 'fnq_runner_restarts_total{namespace="b", cause="wedged"}', values: 0+1x13 }
+    alert_rule_test: [{ alertname: FnqRunnerMisbehaved, eval_time: 3m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqRunnerMisbehaved", alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{namespace="a", severity="warning"}', value: 1 }
+
+  - name: "FnqWandFailing: not while the model also answers"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_wand_requests_total{namespace="a", result="failed"}', values: 0+1x20 }
+      - { series: 'fnq_wand_requests_total{namespace="a", result="passed"}', values: 7x20 }
+      - { series: 'fnq_wand_requests_total{namespace="b", result="failed"}', values: 0+1x20 }
+      - { series: 'fnq_wand_requests_total{namespace="b", result="failed_check"}', values: 0+1x20 }
+    alert_rule_test: [{ alertname: FnqWandFailing, eval_time: 5m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqWandFailing", alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - { labels: '{namespace="a", severity="warning"}', value: 1 }
+
+  - name: "FnqRedisBudgetNearlyFull: not for one tenant at its share, a full history, or no limit"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_redis_budget_used_bytes{namespace="a", budget="kept"}', values: 85x20 }
+      - { series: 'fnq_redis_budget_limit_bytes{namespace="a", budget="kept"}', values: 100x20 }
+      - { series: 'fnq_redis_budget_used_bytes{namespace="a", budget="queue"}', values: 44x20 }
+      - { series: 'fnq_redis_budget_limit_bytes{namespace="a", budget="queue"}', values: 100x20 }
+      - { series: 'fnq_redis_budget_used_bytes{namespace="a", budget="history"}', values: 100x20 }
+      - { series: 'fnq_redis_budget_limit_bytes{namespace="a", budget="history"}', values: 100x20 }
+      - { series: 'fnq_redis_budget_used_bytes{namespace="b", budget="queue"}', values: 85x20 }
+      - { series: 'fnq_redis_budget_limit_bytes{namespace="b", budget="queue"}', values: 0x20 }
+    alert_rule_test: [{ alertname: FnqRedisBudgetNearlyFull, eval_time: 9m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqRedisBudgetNearlyFull", alertstate="firing"})
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{namespace="a", budget="kept", severity="warning"}', value: 1 }
+
+  - name: "FnqWorkerMemoryNearlyFull: not for one tenant at its share, nor for idle isolates"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_worker_engines_used_bytes{namespace="a"}', values: 85x20 }
+      - { series: 'fnq_worker_engines_limit_bytes{namespace="a"}', values: 100x20 }
+      - { series: 'fnq_runs_released_total{namespace="a", reason="memory"}', values: 0+5x20 }
+      - { series: 'fnq_worker_buffers_used_bytes{namespace="b"}', values: 85x20 }
+      - { series: 'fnq_worker_buffers_limit_bytes{namespace="b"}', values: 100x20 }
+      - { series: 'fnq_runs_released_total{namespace="b", reason="memory"}', values: 0+5x20 }
+      - { series: 'fnq_worker_engines_used_bytes{namespace="c"}', values: 44x20 }
+      - { series: 'fnq_worker_engines_limit_bytes{namespace="c"}', values: 100x20 }
+      - { series: 'fnq_runs_released_total{namespace="c", reason="memory"}', values: 0+5x20 }
+      - { series: 'fnq_worker_engines_used_bytes{namespace="d"}', values: 85x20 }
+      - { series: 'fnq_worker_engines_limit_bytes{namespace="d"}', values: 100x20 }
+      - { series: 'fnq_runs_released_total{namespace="d", reason="memory"}', values: 0x20 }
+    alert_rule_test: [{ alertname: FnqWorkerMemoryNearlyFull, eval_time: 9m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqWorkerMemoryNearlyFull", alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - { labels: '{namespace="a", severity="warning"}', value: 1 }
+          - { labels: '{namespace="b", severity="warning"}', value: 1 }
+
+  - name: "FnqApiTransfersNearlyFull: not for one tenant that waits at its share"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_api_transfers_used_bytes{namespace="a"}', values: 85x20 }
+      - { series: 'fnq_api_transfers_limit_bytes{namespace="a"}', values: 100x20 }
+      - { series: 'fnq_api_transfers_waiting{namespace="a"}', values: 3x20 }
+      - { series: 'fnq_api_transfers_used_bytes{namespace="b"}', values: 44x20 }
+      - { series: 'fnq_api_transfers_limit_bytes{namespace="b"}', values: 100x20 }
+      - { series: 'fnq_api_transfers_waiting{namespace="b"}', values: 400x20 }
+    alert_rule_test: [{ alertname: FnqApiTransfersNearlyFull, eval_time: 9m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqApiTransfersNearlyFull", alertstate="firing"})
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{namespace="a", severity="warning"}', value: 1 }
+
+  - name: "FnqEgressNearlyFull: by connections or by bytes, and not for one tenant at its share"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_egress_connections{namespace="a"}', values: 85x20 }
+      - { series: 'fnq_egress_limit_connections{namespace="a"}', values: 100x20 }
+      - { series: 'fnq_egress_bytes{namespace="b"}', values: 85x20 }
+      - { series: 'fnq_egress_limit_bytes{namespace="b"}', values: 100x20 }
+      - { series: 'fnq_egress_connections{namespace="c"}', values: 44x20 }
+      - { series: 'fnq_egress_limit_connections{namespace="c"}', values: 100x20 }
+    alert_rule_test: [{ alertname: FnqEgressNearlyFull, eval_time: 9m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqEgressNearlyFull", alertstate="firing"})
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{namespace="a", severity="warning"}', value: 1 }
+          - { labels: '{namespace="b", severity="warning"}', value: 1 }
 
   - name: "FnqAuthorErrorsHigh: not for our own faults, nor for a trickle of runs"
     interval: 1m

@@ -20,6 +20,7 @@ import { serveSim } from "./routes/sim.ts";
 import type { Services } from "./services.ts";
 import { Transfers } from "./transfers.ts";
 import { readBodies } from "./uploads.ts";
+import { WandMetrics } from "./wand/wand-metrics.ts";
 import { Wand } from "./wand/wand.ts";
 
 /** With these, and the garbage that they leave, the process stays under 1 GB. */
@@ -50,7 +51,7 @@ export class Api {
       transfers: new Transfers(Math.max(TRANSFER_BYTES, 8 * settings.MAX_REQUEST_BYTES, 8 * settings.MAX_RESULT_BYTES)),
       open: new OpenRequests(),
       checker,
-      wand: Wand.from(settings, checker),
+      wand: Wand.from(settings, checker, new WandMetrics(registry)),
     };
     this.#services = services;
     this.#server = new HttpServer(logger);

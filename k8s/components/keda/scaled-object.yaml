@@ -21,8 +21,9 @@ spec:
       metricType: AverageValue
       metadata:
         serverAddress: http://prometheus-operated.monitoring.svc:9090
-        # Every API reports the same queue.
-        query: sum(max by (state) (fnq_queue_runs{namespace="fnq"}))
+        # Every API reports the whole queue, over all its partitions. Held-back runs wait for their own tenant's
+        # limits, so more workers would not start them.
+        query: sum(max by (state) (fnq_queue_runs{namespace="fnq", state!="held_back"}))
         threshold: "256"
         # No data means that the queue cannot be seen, not that it is empty.
         ignoreNullValues: "false"

@@ -33,9 +33,21 @@ spec:
           annotations:
             summary: A process of the {{ $labels.role }} role cannot reach Redis.
             runbook: docs/runbook.md#fnqredisunreachable
+        - alert: FnqPartitionsDown
+          expr: min by (namespace) (fnq_queue_partitions_up / fnq_queue_partitions) < 1
+          for: 2m
+          labels:
+            severity: critical
+          annotations:
+            summary: Only {{ $value | humanizePercentage }} of the queue's partitions answer, so some tenants are not served.
+            runbook: docs/runbook.md#fnqpartitionsdown
         - alert: FnqPlatformFailures
           expr: |-
-            sum by (namespace) (rate(fnq_runs_total{fault="platform"}[5m]))
+            sum by (namespace) (
+              rate(fnq_runs_total{fault="platform", code!="queue_ttl"}[5m])
+              or rate(fnq_runs_total{fault="platform", code="queue_ttl"}[5m])
+              and on (namespace) max_over_time(fnq_queue_oldest_run_age_seconds[5m]) > 5
+            )
             / sum by (namespace) (rate(fnq_runs_total[5m])) > 0.01
           for: 5m
           labels:
@@ -87,6 +99,13 @@ spec:
           annotations:
             summary: Redis is reachable, but operations on the queue keep failing.
             runbook: docs/runbook.md#fnqqueueerrors
+        - alert: FnqWrongEncryptionKey
+          expr: sum by (namespace, instance) (increase(fnq_runs_released_total{reason="key"}[10m])) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: The worker {{ $labels.instance }} lacks the ENCRYPTION_KEY of some runs.
+            runbook: docs/runbook.md#fnqwrongencryptionkey
         - alert: FnqRunsLost
           expr: sum by (namespace) (increase(fnq_runs_total{code="worker_lost"}[10m])) > 0
           labels:
@@ -101,6 +120,13 @@ spec:
           annotations:
             summary: Runner processes keep dying, and not at a limit of fnq's.
             runbook: docs/runbook.md#fnqrunnersdying
+        - alert: FnqRunnerMisbehaved
+          expr: sum by (namespace) (increase(fnq_runner_restarts_total{cause="misbehaved"}[30m])) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: A runner process broke its protocol, as code that has escaped from V8 might.
+            runbook: docs/runbook.md#fnqrunnermisbehaved
         - alert: FnqSandboxSessionsFailing
           expr: sum by (namespace, engine) (increase(fnq_sandbox_session_failures_total[10m])) > 3
           labels:
@@ -123,6 +149,63 @@ spec:
           annotations:
             summary: The local sandbox is on, but a worker cannot start it.
             runbook: docs/runbook.md#fnqlocalsandboxbroken
+        - alert: FnqWandFailing
+          expr: |-
+            sum by (namespace) (increase(fnq_wand_requests_total{result="failed"}[15m])) > 2
+            and sum by (namespace) (increase(fnq_wand_requests_total{result=~"passed|failed_check"}[15m])) == 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: The wand's model fails every request.
+            runbook: docs/runbook.md#fnqwandfailing
+    - name: fnq-budgets
+      rules:
+        - alert: FnqRedisBudgetNearlyFull
+          expr: |-
+            max by (namespace, budget) (
+              fnq_redis_budget_used_bytes{budget=~"queue|kept"} / (fnq_redis_budget_limit_bytes > 0)
+            ) > 0.8
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: The {{ $labels.budget }} budget of Redis's memory is {{ $value | humanizePercentage }} full.
+            runbook: docs/runbook.md#fnqredisbudgetnearlyfull
+        - alert: FnqWorkerMemoryNearlyFull
+          expr: |-
+            (
+              avg by (namespace) (fnq_worker_engines_used_bytes / fnq_worker_engines_limit_bytes) > 0.8
+              or avg by (namespace) (fnq_worker_buffers_used_bytes / fnq_worker_buffers_limit_bytes) > 0.8
+            )
+            and sum by (namespace) (rate(fnq_runs_released_total{reason="memory"}[5m])) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: Workers have used {{ $value | humanizePercentage }} of their memory for runs, and are declining more.
+            runbook: docs/runbook.md#fnqworkermemorynearlyfull
+        - alert: FnqApiTransfersNearlyFull
+          expr: |-
+            max by (namespace) (
+              fnq_api_transfers_used_bytes / fnq_api_transfers_limit_bytes and fnq_api_transfers_waiting > 0
+            ) > 0.8
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: An API's memory for large bodies and answers is nearly full, and more are waiting.
+            runbook: docs/runbook.md#fnqapitransfersnearlyfull
+        - alert: FnqEgressNearlyFull
+          expr: |-
+            max by (namespace) (fnq_egress_connections / fnq_egress_limit_connections) > 0.8
+            or max by (namespace) (fnq_egress_bytes / fnq_egress_limit_bytes) > 0.8
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A worker holds {{ $value | humanizePercentage }} of EGRESS_CONNECTIONS or EGRESS_MEMORY_MB.
+            runbook: docs/runbook.md#fnqegressnearlyfull
     - name: fnq-authors
       rules:
         - alert: FnqAuthorErrorsHigh

@@ -33,6 +33,7 @@ spec:
             - 1gb
             - --save
             - ""
+            # fnq sizes its budgets by this, so it refuses a tenant's runs well before Redis is full.
             - --maxmemory
             - 1gb
             - --maxmemory-policy

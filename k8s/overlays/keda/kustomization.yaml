@@ -9,4 +9,4 @@ components:
   - ../../components/keda
 images:
   # Set newName to where you pushed the image.
-  - { name: fnq, newName: fnq, newTag: 0.1.0 }
+  - { name: fnq, newName: fnq, newTag: 0.2.0 }

@@ -17,7 +17,7 @@ export interface EgressObserver {
   /** A tenant had no room in `EGRESS_MEMORY_MB`. */
   egressMemoryRefused?(): void;
   /** Called once, with a way to read what is held at any moment. */
-  watchEgress?(usage: () => EgressUsage): void;
+  watchEgress?(usage: () => EgressUsage, settings: EgressSettings): void;
 }
 
 /** One worker's way out: its allowlist, budgets, name lookups and open connections. */
@@ -45,7 +45,7 @@ export class Egress {
       dialer: new Dialer(names, this.#proxies, () => observer.egressDenied?.()),
       httpClient: () => (this.#httpClient ??= import("undici").then((undici) => new HttpClient(undici))),
     };
-    observer.watchEgress?.(() => this.budgets.usage);
+    observer.watchEgress?.(() => this.budgets.usage, settings);
   }
 
   /** A tenant's way out. With `entries`, which are a request's `limits.egress`, a connection must pass both lists. */

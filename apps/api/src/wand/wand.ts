@@ -7,6 +7,7 @@ import type { ChatMessage, ChatModel, ModelOptions } from "./chat-model.ts";
 import { codeInReply } from "./code-in-reply.ts";
 import { correctionMessage, fenced, rulesMessage, taskMessage } from "./messages.ts";
 import type { GenerateRequest } from "./read-request.ts";
+import type { WandMetrics } from "./wand-metrics.ts";
 
 export interface Generated {
   code: string;
@@ -18,37 +19,44 @@ export class Wand {
   readonly #settings: Settings;
   readonly #options: ModelOptions;
   readonly #checker: Checker;
+  readonly #metrics: WandMetrics;
   /** Counts the requests in progress. */
   readonly #budget: Budget;
   #model: Promise<ChatModel> | undefined;
 
   /** There is no wand unless the operator has named an endpoint. */
-  static from(settings: Settings, checker: Checker): Wand | undefined {
+  static from(settings: Settings, checker: Checker, metrics: WandMetrics): Wand | undefined {
     const { WAND_BASE_URL: baseUrl, WAND_MODEL: model, WAND_API_KEY: apiKey, WAND_TIMEOUT_MS: timeoutMs } = settings;
     if (!baseUrl) return undefined;
     if (!model) throw new StartError("WAND_BASE_URL needs WAND_MODEL, the name of the model to ask.");
-    return new Wand(settings, { baseUrl, model, apiKey, timeoutMs }, checker);
+    return new Wand(settings, { baseUrl, model, apiKey, timeoutMs }, checker, metrics);
   }
 
-  private constructor(settings: Settings, options: ModelOptions, checker: Checker) {
+  private constructor(settings: Settings, options: ModelOptions, checker: Checker, metrics: WandMetrics) {
     this.#settings = settings;
     this.#options = options;
     this.#checker = checker;
+    this.#metrics = metrics;
     this.#budget = new Budget(settings.WAND_CONCURRENCY);
   }
 
   /** `ended` aborts when the caller has left, or the API is about to stop. Rejects with a {@link Refusal}. */
   async generate(caller: string, request: GenerateRequest, ended: AbortSignal): Promise<Generated> {
     const tenant = JSON.stringify([caller, request.toCheck.tenant]);
-    if (!this.#budget.hasRoom(tenant, 1))
+    if (!this.#budget.hasRoom(tenant, 1)) {
+      this.#metrics.count("refused");
       throw new Refusal("queue_full", "The wand is writing too many functions at once (WAND_CONCURRENCY).");
+    }
     this.#budget.take(tenant, 1);
     const { timeoutMs } = this.#options;
     const timeout = AbortSignal.timeout(timeoutMs);
     try {
-      return await this.#converse(caller, request, AbortSignal.any([ended, timeout]));
+      const generated = await this.#converse(caller, request, AbortSignal.any([ended, timeout]));
+      this.#metrics.count(generated.check.ok ? "passed" : "failed_check");
+      return generated;
     } catch (error) {
       if (ended.aborted) throw new Refusal("unavailable", "The API is stopping. Send the request again.");
+      this.#metrics.count("failed");
       if (!timeout.aborted) throw error;
       throw new Refusal("wand_failed", `The model did not finish within ${timeoutMs} ms (WAND_TIMEOUT_MS).`);
     } finally {
