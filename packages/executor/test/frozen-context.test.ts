@@ -21,17 +21,17 @@ const WALK = `export default async function (params, context) {
       () => new Intl.NumberFormat("!"), () => Promise.any([]), function deep() { deep() }].map(caught))),
   ];
   const paths = new Map([[globalThis, "globalThis"]]);
-  const reach = (value, path) => Object(value) === value && !paths.has(value) && paths.set(value, path);
+  const visit = (value, path) => Object(value) === value && !paths.has(value) && paths.set(value, path);
   const follow = (object, path, values) => {
-    reach(Object.getPrototypeOf(object), path + ".__proto__");
+    visit(Object.getPrototypeOf(object), path + ".__proto__");
     for (const key of Reflect.ownKeys(object)) {
       const { value, get, set } = Object.getOwnPropertyDescriptor(object, key), to = path + "." + String(key);
-      reach(get, to + " getter");
-      reach(set, to + " setter");
+      visit(get, to + " getter");
+      visit(set, to + " setter");
       if (!values) continue;
-      reach(value, to);
+      visit(value, to);
       // A getter may hide a shared object. One that makes a new object each time shares nothing.
-      try { const first = get?.call(object); if (first instanceof Promise) first.catch(() => {}); else if (first === get?.call(object)) reach(first, to) } catch {}
+      try { const first = get?.call(object); if (first instanceof Promise) first.catch(() => {}); else if (first === get?.call(object)) visit(first, to) } catch {}
     }
   };
   made.forEach((object, index) => {
@@ -55,17 +55,17 @@ test("no object that two runs can reach is mutable", async () => {
 
 test("nothing carries over to the next run", async () => {
   const code = `let runs = 0;
-    const attempt = (act) => { try { act() } catch {} };
+    const tryTo = (act) => { try { act() } catch {} };
     class Stamp extends class { constructor(object) { return object } } { #mark; static on = (object) => #mark in object }
     export default function main() {
       const { get, set } = Object.getOwnPropertyDescriptor(new Error(), "stack");
       const seen = [runs++, main.mark, Stamp.on(Math), Math.stack, get.call(Math), ({}).toString.name, Reflect.get(RegExp, "lastMatch"), Error.stackTraceLimit > 0];
       main.mark = 1;
-      attempt(() => new Stamp(Math));
-      attempt(() => Error.captureStackTrace(Math));
-      attempt(() => set.call(Math, "mark"));
-      attempt(() => Object.getOwnPropertyDescriptor(Object.prototype, "toString").set.call(Object.prototype, function mark() {}));
-      attempt(() => Reflect.set(Error, "stackTraceLimit", 0));
+      tryTo(() => new Stamp(Math));
+      tryTo(() => Error.captureStackTrace(Math));
+      tryTo(() => set.call(Math, "mark"));
+      tryTo(() => Object.getOwnPropertyDescriptor(Object.prototype, "toString").set.call(Object.prototype, function mark() {}));
+      tryTo(() => Reflect.set(Error, "stackTraceLimit", 0));
       /mark/.test("mark");
       console.count();
       return seen;

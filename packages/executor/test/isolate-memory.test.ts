@@ -50,6 +50,15 @@ test.each([
   await expect.poll(() => memory.heldBy("heavy")).toBe(0);
 });
 
+test("tenants whose runs are known to be large wait for room, and cost no other run its life", async () => {
+  const { begin, observer } = startWorker();
+  const runs = [];
+  for (let index = 0; index < 24; index++) runs.push(await begin(`heavy ${index % 4}`, HOLD));
+  const ends = await Promise.all(runs.map(({ finish }) => finish().then(endOf)));
+  expect(new Set(ends)).toEqual(new Set(["succeeded", "memory"]));
+  expect(observer.runShed).not.toHaveBeenCalled();
+});
+
 test("a run with no queue waits for room, and one past its TTL never starts", async () => {
   const { begin, execute, queued } = startWorker();
   const holders = [];

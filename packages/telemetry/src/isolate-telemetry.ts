@@ -25,6 +25,12 @@ export function observeIsolates(registry: MetricsRegistry, logger: Logger): Requ
       "Runs that were ended because their tenant took more than its share of memory.",
     )
     .series();
+  const declined = registry
+    .counter(
+      "fnq_isolate_runs_declined_total",
+      "Runs that went back to the queue, as their tenant had no memory to spare.",
+    )
+    .series();
   const gauge = (name: `fnq_${string}`, help: string): Tally => registry.gauge(name, help).series();
   const gauges: Record<keyof RunnerFigures, Tally> = {
     residentBytes: gauge("fnq_runner_memory_bytes", "The memory of this worker's runner processes."),
@@ -33,6 +39,7 @@ export function observeIsolates(registry: MetricsRegistry, logger: Logger): Requ
     waitingSlowCalls: gauge("fnq_runner_waiting_slow_calls", "Crypto and compression calls that wait for a thread."),
   };
   return {
+    runDeclined: () => void declined.value++,
     runShed: () => void shed.value++,
     runnersMeasured: (figures) => {
       for (const [name, tally] of Object.entries(gauges)) tally.value = figures[name as keyof RunnerFigures];

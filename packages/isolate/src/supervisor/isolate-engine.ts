@@ -66,7 +66,10 @@ export class IsolateEngine {
       if (host.stop.reason) return ended(host.stop.reason);
       if (end.type === "returned") {
         if (end.reason === "wedged" || (end.reason === "ttl" && Date.now() >= (startBy ?? Infinity))) continue;
-        if (startBy !== undefined && performance.now() - arrivedAt >= RETRY_MS) return { declined: "memory" };
+        if (startBy !== undefined && performance.now() - arrivedAt >= RETRY_MS) {
+          this.#observer.runDeclined?.();
+          return { declined: "memory" };
+        }
         await sleep(RETRY_MS);
         continue;
       }

@@ -39,6 +39,8 @@ export interface IsolateObserver {
   runnersMeasured?(figures: RunnerFigures): void;
   /** A run was ended because its tenant took more than its share of memory. */
   runShed?(): void;
+  /** A run went back to the queue for lack of memory. */
+  runDeclined?(): void;
 }
 
 const largestIsolateMb = (settings: IsolateSettings): number =>

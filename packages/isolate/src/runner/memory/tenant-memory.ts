@@ -3,15 +3,21 @@
 // the process that those figures do not explain is put down to the runs that are in a turn.
 import { Budget } from "@fnq/budget";
 import { MiB } from "@fnq/protocol";
+import { LRUCache } from "lru-cache";
 import { isSmallBesideLargest } from "../../small-tenant.ts";
 import type { TurnTaker } from "./turn-limit.ts";
 
 /**
  * Multiples of the runner's memory. The budget is such that one tenant alone can start runs until it has 60% of that,
- * which is enough for hundreds of small runs that wait. Together, tenants can until they have 80%.
+ * which is enough for hundreds of small runs that wait. Together, tenants can until they have 75%.
  */
 const BUDGET = 1.375;
-const ALL_TENANTS = 0.8;
+const ALL_TENANTS = 0.75;
+/**
+ * A tenant's next runs are taken to be like its last large one, for a while. Otherwise each would be let in as a small
+ * one, grow, and cost another its life, when it could have waited.
+ */
+const LARGE_RUN = { bytes: 16 * MiB, rememberedMs: 60_000 };
 /** No thread fills new memory faster than this, which clears a run that has had little of the CPU. */
 const BYTES_PER_CPU_MS = 4 * MiB;
 
@@ -25,6 +31,8 @@ interface Account {
   measuredAtCpuMs: number;
   /** Its part of the growth that is not explained. */
   estimated: number;
+  /** What more it is likely to take in its first turn. */
+  promised: number;
   /** The run is over, and its memory is freed when its thread comes back. */
   ending: boolean;
 }
@@ -38,7 +46,9 @@ export class TenantMemory<Run extends MemoryUser> {
   readonly #budget: Budget;
   readonly #allTenantsBytes: number;
   readonly #accounts = new Map<Run, Account>();
+  readonly #largeRuns = new LRUCache<string, number>({ max: 1000, ttl: LARGE_RUN.rememberedMs });
   #estimatedBytes = 0;
+  #promisedBytes = 0;
   /** What the process takes beside its isolates. */
   #overheadBytes = 0;
 
@@ -55,20 +65,26 @@ export class TenantMemory<Run extends MemoryUser> {
     return this.#accounts.size === 0;
   }
 
-  hasRoom({ tenant, expectedBytes }: Run): boolean {
+  hasRoom(run: Run): boolean {
     const budget = this.#budget;
-    const fits = budget.used === 0 || budget.used + expectedBytes <= this.#allTenantsBytes;
-    return (fits && budget.hasRoom(tenant, expectedBytes)) || isSmallBesideLargest(budget, tenant, expectedBytes);
+    const bytes = this.#likelyBytes(run);
+    const fits = budget.used === 0 || budget.used + this.#promisedBytes + bytes <= this.#allTenantsBytes;
+    return (fits && budget.hasRoom(run.tenant, bytes)) || isSmallBesideLargest(budget, run.tenant, bytes);
   }
 
   open(run: Run): void {
-    this.#accounts.set(run, { measured: 0, measuredAtCpuMs: 0, estimated: 0, ending: false });
-    this.measured(run, run.expectedBytes);
+    const account = { measured: 0, measuredAtCpuMs: 0, estimated: 0, promised: 0, ending: false };
+    this.#accounts.set(run, account);
+    this.#update(run, account, run.expectedBytes, 0);
+    this.#promisedBytes += account.promised = this.#likelyBytes(run) - run.expectedBytes;
   }
 
   measured(run: Run, bytes: number): void {
     const account = this.#accounts.get(run);
     if (!account) return;
+    if (bytes >= LARGE_RUN.bytes) this.#largeRuns.set(run.tenant, bytes);
+    this.#promisedBytes -= account.promised;
+    account.promised = 0;
     account.measuredAtCpuMs = run.cpuMs;
     this.#update(run, account, bytes, 0);
   }
@@ -144,6 +160,10 @@ export class TenantMemory<Run extends MemoryUser> {
       held -= sizeOf(account);
     }
     return chosen;
+  }
+
+  #likelyBytes({ tenant, expectedBytes }: Run): number {
+    return Math.max(expectedBytes, this.#largeRuns.get(tenant) ?? 0);
   }
 
   #largestFirst(): [Run, Account][] {
