@@ -18,6 +18,7 @@ const BUILT_IN = [
   "node/buffer.ts",
   "node/crypto.ts",
   "node/modules.ts",
+  "packages/bundle.ts",
   "web/base64.ts",
   "web/crypto.ts",
   "web/dom-exception.ts",

@@ -5,6 +5,7 @@ export * from "./host-modules.ts";
 export * from "./host-names.ts";
 export * from "./loaded-run.ts";
 export * from "./modules.ts";
+export * from "./packages.ts";
 export * from "./program.ts";
 export * from "./reusable-globals.ts";
 export * from "./stop.ts";

@@ -1,26 +1,33 @@
 import type { Profile } from "@fnq/protocol";
 
-/** What each profile may import without leaving the isolate. Any import sends workflow code to a sandbox. */
+/** Those of Node's modules that only compute. */
+const PURE_MODULES = [
+  "assert",
+  "assert/strict",
+  "buffer",
+  "crypto",
+  "events",
+  "path",
+  "path/posix",
+  "perf_hooks",
+  "querystring",
+  "stream",
+  "stream/consumers",
+  "stream/promises",
+  "stream/web",
+  "string_decoder",
+  "timers",
+  "timers/promises",
+  "url",
+  "util",
+  "util/types",
+  "zlib",
+] as const;
+
+/** The modules that an isolate offers to each profile. Workflow code can import its `packages` there too. */
 export const ISOLATE_MODULES = {
-  workflow: [],
-  tool: [
-    "assert",
-    "assert/strict",
-    "buffer",
-    "crypto",
-    "events",
-    "path",
-    "querystring",
-    "stream",
-    "stream/promises",
-    "stream/web",
-    "string_decoder",
-    "timers",
-    "timers/promises",
-    "url",
-    "util",
-    "zlib",
-  ],
+  workflow: PURE_MODULES,
+  tool: PURE_MODULES,
   agent: ["crypto", "apis"],
 } as const satisfies Record<Profile, readonly string[]>;
 
@@ -30,7 +37,12 @@ export function isolateModule(profile: Profile, specifier: string): string | und
   return (ISOLATE_MODULES[profile] as readonly string[]).includes(name) ? name : undefined;
 }
 
+export const USE_SANDBOX = 'Run the function in a sandbox, with "engine": "sandbox".';
+
 export function importNotAllowedMessage(profile: Profile, specifier: string): string {
+  const module = `The module "${specifier.slice(0, 200)}"`;
   const allowed = ISOLATE_MODULES[profile].join(", ");
-  return `The module "${specifier.slice(0, 200)}" cannot be imported in the ${profile} profile. Allowed modules: ${allowed}.`;
+  return profile === "workflow"
+    ? `${module} cannot be imported in an isolate. ${USE_SANDBOX} An isolate has the function's packages, and: ${allowed}.`
+    : `${module} cannot be imported in the ${profile} profile. Allowed modules: ${allowed}.`;
 }

@@ -4,4 +4,5 @@ export { GuestRun, type GuestEngine, type GuestPayload, type ProgramFactory } fr
 export { createApis } from "./calls/apis.ts";
 export type { CallChannel } from "./calls/channel.ts";
 export { createTools } from "./calls/tools.ts";
+export { commonJsNamespace, type Namespace } from "./run/namespace.ts";
 export { thrownAt, toError } from "./run/host-errors.ts";

@@ -4,6 +4,7 @@ import { type GuestLimits, importNotAllowedMessage, isolateModule } from "@fnq/e
 import type { Profile } from "@fnq/protocol";
 import * as agent from "../agent/globals.ts" with { lazy: "true" };
 import * as modules from "../node/modules.ts" with { lazy: "true" };
+import * as packages from "../packages/bundle.ts" with { lazy: "true" };
 import { type GuestEngine, GuestRun, type ProgramFactory } from "../run/guest-run.ts";
 import { setName } from "../run/host-errors.ts";
 import { Error, String } from "../run/primordials.ts";
@@ -27,10 +28,12 @@ export const fetchChunk = (name: string): Chunk => evaluate(callHost<string>("gu
 let limits: GuestLimits;
 let profile: Profile;
 
+const isPackage = (specifier: string): boolean => profile === "workflow" && !isolateModule(profile, specifier);
+
 function requireModule(specifier: string): object {
-  const name = isolateModule(profile, String(specifier));
+  const name = isolateModule(profile, specifier);
   if (name === undefined) {
-    const error = new Error(importNotAllowedMessage(profile, String(specifier)));
+    const error = new Error(importNotAllowedMessage(profile, specifier));
     throw setName(error, "ImportNotAllowedError");
   }
   return profile === "agent" ? (Reflect.get(globalThis, name) as object) : modules.load(name);
@@ -38,8 +41,13 @@ function requireModule(specifier: string): object {
 
 const engine: GuestEngine = {
   log: (text) => post("log", text),
-  require: requireModule,
-  async import(specifier) {
+  require: (given) => {
+    const specifier = String(given);
+    return isPackage(specifier) ? packages.loadPackage("require", specifier) : requireModule(specifier);
+  },
+  async import(given) {
+    const specifier = String(given);
+    if (isPackage(specifier)) return packages.importPackage(specifier);
     const module = requireModule(specifier);
     return { ...module, default: module };
   },
@@ -74,6 +82,8 @@ export const enter: Enter = (...message: HostMessage) => {
       };
       return;
     }
+    case "bundle":
+      return packages.useBundle(message[1]);
     case "wake":
       return current().onWake?.();
     case "reply":

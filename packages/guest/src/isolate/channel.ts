@@ -1,5 +1,5 @@
 // How the guest in an isolate and its runner talk. Only copies of plain data cross, in either direction.
-import type { GuestFailure } from "@fnq/engine";
+import type { BundleFactory, GuestFailure } from "@fnq/engine";
 import type { Profile } from "@fnq/protocol";
 import type { ProgramFactory } from "../run/guest-run.ts";
 
@@ -55,6 +55,8 @@ export type HostMessage =
       env: string,
       ...inputs: string[],
     ]
+  /** Before `start`, in a fresh context. */
+  | [type: "bundle", factory: BundleFactory]
   | [type: "wake"]
   | [type: "reply", id: number, reply: Reply];
 

@@ -14,6 +14,7 @@ import * as events from "../web/events.ts" with { lazy: "true" };
 import * as fetch from "../web/fetch.ts" with { lazy: "true" };
 import * as formData from "../web/form-data.ts" with { lazy: "true" };
 import * as headers from "../web/headers.ts" with { lazy: "true" };
+import * as messageChannel from "../web/message-channel.ts" with { lazy: "true" };
 import { STREAM_CLASSES } from "../web/stream-classes.ts";
 import * as streams from "../web/streams.ts" with { lazy: "true" };
 import * as textStreams from "../web/text-streams.ts" with { lazy: "true" };
@@ -102,6 +103,7 @@ export function installFunctionGlobals(): void {
   defineLazily(formData, "FormData");
   defineLazily(blob, "Blob", "File");
   defineLazily(events, "Event", "CustomEvent", "EventTarget");
+  defineLazily(messageChannel, "MessageChannel", "MessagePort", "MessageEvent");
   defineLazily(abort, "AbortController", "AbortSignal");
   defineLazily(domException, "DOMException");
   defineLazily(url, "URL", "URLSearchParams");

@@ -3,11 +3,13 @@ import { type BufferSource, viewBytes } from "../isolate/bytes.ts";
 import { callHost, invokeCallback } from "../isolate/host.ts";
 import { asyncFunctions, quickFunctions, remoteClass, type RemoteFunction, slowFunctions } from "../isolate/remote.ts";
 import { CryptoKey, webcrypto } from "../web/crypto.ts";
+import { streamOnDemand } from "./crypto-streams.ts";
 
-const NODE_CLASSES = ["Hash", "Hmac", "Cipheriv", "Decipheriv", "Sign", "Verify", "ECDH", "KeyObject"] as const;
+const STREAM_CLASSES = ["Hash", "Hmac", "Cipheriv", "Decipheriv", "Sign", "Verify"] as const;
+const NODE_CLASSES = [...STREAM_CLASSES, "ECDH", "KeyObject"] as const;
 const classes = Object.fromEntries(NODE_CLASSES.map((type) => [type, remoteClass(type)]));
 
-// In Node these are streams. Here they are not, as that library is slow to load, but they can be written to like one.
+// These are often just written to, which needs no stream.
 for (const type of ["Hash", "Hmac", "Sign", "Verify"]) {
   const methods: ThisType<Record<"update", RemoteFunction>> & Record<string, RemoteFunction> = {
     write(...args) {
@@ -20,6 +22,7 @@ for (const type of ["Hash", "Hmac", "Sign", "Verify"]) {
   const prototype = classes[type]?.prototype as Record<string, unknown>;
   Object.assign(prototype, methods, prototype.digest && { read: prototype.digest });
 }
+for (const type of STREAM_CLASSES) streamOnDemand(classes[type]?.prototype as object);
 
 /** Adds Node's callback form to a function that is quick anyway. */
 function withCallback(quick: RemoteFunction): RemoteFunction {

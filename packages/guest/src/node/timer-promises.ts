@@ -1,23 +1,18 @@
 import type { AbortSignal } from "../web/abort.ts";
 import * as timers from "../web/timers.ts";
+import { abortError } from "./abort-error.ts";
 
 interface Options {
   signal?: AbortSignal;
   ref?: boolean;
 }
 
-const aborted = (signal: AbortSignal): Error =>
-  Object.assign(new Error("The operation was aborted", { cause: signal.reason }), {
-    name: "AbortError",
-    code: "ABORT_ERR",
-  });
-
 function setTimeout<Value>(delay?: number, value?: Value, { signal, ref = true }: Options = {}): Promise<Value> {
   return new Promise((resolve, reject) => {
-    if (signal?.aborted) return reject(aborted(signal));
+    if (signal?.aborted) return reject(abortError(signal));
     const abort = (): void => {
       timers.clearTimeout(timer);
-      reject(aborted(signal as AbortSignal));
+      reject(abortError(signal as AbortSignal));
     };
     const timer = timers.setTimeout(() => {
       signal?.removeEventListener("abort", abort);

@@ -36,6 +36,7 @@ export const util = {
   promisify: Object.assign(promisify, { custom }),
   callbackify,
   deprecate: <Original>(original: Original): Original => original,
+  debuglog: (): Function => Object.assign(() => {}, { enabled: false }),
   inherits(child: Function, parent: Function): void {
     Object.defineProperty(child, "super_", { value: parent, writable: true, configurable: true });
     Object.setPrototypeOf(child.prototype, parent.prototype as object);

@@ -1,10 +1,25 @@
 import { QUICK_FUNCTIONS, SLOW_FUNCTIONS } from "@fnq/engine";
 import { callHost } from "../isolate/host.ts";
 import { quickFunctions, slowFunctions } from "../isolate/remote.ts";
+import * as streams from "./zlib-streams.ts" with { lazy: "true" };
 
-/** The one-call functions. */
-export const zlib = {
+const STREAM_CLASSES = "Gzip Gunzip Deflate Inflate DeflateRaw InflateRaw Unzip BrotliCompress BrotliDecompress";
+
+const constants = callHost<Record<string, number>>("zlib.constants");
+
+export const zlib: Record<string, unknown> = {
   ...quickFunctions("zlib", QUICK_FUNCTIONS.zlib),
   ...slowFunctions("zlib", SLOW_FUNCTIONS.zlib),
-  constants: callHost<object>("zlib.constants"),
+  constants,
 };
+
+// Older packages read these from the module itself.
+for (const [name, value] of Object.entries(constants)) {
+  if (name.startsWith("Z_")) Object.defineProperty(zlib, name, { value });
+}
+
+// The streams take milliseconds to load. The classes are not enumerable, as `import` copies all that is.
+for (const name of STREAM_CLASSES.split(" ")) {
+  Object.defineProperty(zlib, name, { get: () => streams.classes[name], configurable: true });
+  zlib[`create${name}`] = (options?: object): unknown => Reflect.construct(zlib[name] as Function, [options]);
+}

@@ -6,9 +6,8 @@
 // `import` cannot find is looked up as `require` would, and a CommonJS module offers all that it exports.
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
+import { commonJsNamespace, type Namespace } from "@fnq/guest";
 import { installScriptAdvice } from "./install-scripts.ts";
-
-type Namespace = Record<string, unknown>;
 
 const workFolder = pathToFileURL(`${process.cwd()}/`);
 const requirePackage = createRequire(import.meta.url);
@@ -42,19 +41,6 @@ export function requireModule(specifier: string): unknown {
     const message = `The module '${specifier}' cannot be loaded with require. Use import, if its package offers it.`;
     throw Object.assign(new Error(message, { cause: error }), { code: codeOf(error) });
   }
-}
-
-/** The namespace that a bundler makes of `module.exports`. */
-function commonJsNamespace(exported: unknown): Namespace {
-  const members = Object(exported) as Namespace;
-  const namespace = Object.create(Object.getPrototypeOf(members) as object | null) as Namespace;
-  for (const name of Object.getOwnPropertyNames(members)) {
-    const enumerable = Object.prototype.propertyIsEnumerable.call(members, name);
-    Object.defineProperty(namespace, name, { get: () => members[name], enumerable, configurable: true });
-  }
-  // A module that was compiled from `export default` marks itself, and has that value as `exports.default`.
-  if (members.__esModule && "default" in members) return namespace;
-  return Object.defineProperty(namespace, "default", { value: exported, enumerable: true });
 }
 
 async function load(target: string): Promise<Namespace> {

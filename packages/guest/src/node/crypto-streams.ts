@@ -1,0 +1,43 @@
+// In Node, hashes, signers and ciphers are streams. That library is slow to load and they are rarely used so, so here
+// each becomes a stream when something first treats it as one.
+import type { Transform, TransformCallback } from "node:stream";
+import type { RemoteFunction } from "../isolate/remote.ts";
+import * as node from "./stream.ts" with { lazy: "true" };
+
+type CryptoObject = Transform & Partial<Record<"update" | "digest" | "final", RemoteFunction>>;
+
+const STREAM_MEMBERS = ["write", "end", "read", "on", "once", "addListener", "pipe", "setEncoding", "toArray"];
+
+function attempt(done: TransformCallback, work: () => unknown): void {
+  let output: unknown;
+  try {
+    output = work();
+  } catch (error) {
+    return done(error as Error);
+  }
+  done(null, output instanceof Uint8Array ? output : undefined);
+}
+
+function becomeStream(object: CryptoObject, prototype: object): void {
+  const { Transform } = node.stream;
+  const own = Object.entries(Object.getOwnPropertyDescriptors(prototype));
+  const kept = Object.fromEntries(own.filter(([name]) => !STREAM_MEMBERS.includes(name)));
+  Object.setPrototypeOf(object, Object.create(Transform.prototype, kept) as object);
+  Reflect.apply(Transform, object, []);
+  object._transform = (chunk, _encoding, done) => attempt(done, () => object.update?.(chunk));
+  object._flush = (done) => attempt(done, () => (object.digest ?? object.final)?.call(object));
+}
+
+/** Gives a class the members of a stream that it does not have already. */
+export function streamOnDemand(prototype: object): void {
+  for (const name of [...STREAM_MEMBERS, Symbol.asyncIterator].filter((member) => !(member in prototype))) {
+    Object.defineProperty(prototype, name, {
+      configurable: true,
+      get(this: CryptoObject): unknown {
+        if (Object.getPrototypeOf(this) !== prototype) return undefined;
+        becomeStream(this, prototype);
+        return Reflect.get(this, name);
+      },
+    });
+  }
+}
