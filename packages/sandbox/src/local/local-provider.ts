@@ -1,10 +1,8 @@
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
 import type { Egress } from "@fnq/egress";
 import { MiB } from "@fnq/protocol";
 import { type PackageSet, SandboxFailure, type SandboxObserver, type SandboxSettings } from "../options.ts";
 import { install } from "../packages/install.ts";
-import { type HeldSet, PackageCache } from "../packages/package-cache.ts";
+import { cacheFolder, type HeldSet, PackageCache } from "../packages/package-cache.ts";
 import { type Ask, askWorker, PackageSources } from "../packages/package-sources.ts";
 import type { Opening, Provider, Sandbox } from "../provider.ts";
 import {
@@ -86,8 +84,11 @@ export class LocalProvider implements Provider {
   /** No code of a package runs while it is installed, so tenants can share what was. */
   async #installed(tools: Toolchain, packages: PackageSet, opening: Opening): Promise<HeldSet> {
     const settings = this.#settings;
-    const folder = resolve(settings.SANDBOX_CACHE_DIR ?? join(tmpdir(), `fnq-packages-${process.getuid?.()}`));
-    this.#cache ??= new PackageCache(folder, settings.SANDBOX_CACHE_MB * MiB, tools.user);
+    this.#cache ??= new PackageCache(
+      cacheFolder(settings.SANDBOX_CACHE_DIR),
+      settings.SANDBOX_CACHE_MB * MiB,
+      tools.user,
+    );
     const askOwn: Ask = (program, args) => askWorker(program === "npm" ? (tools.npm ?? program) : tools.python, args);
     const source = await this.#sources.find(packages.language, [askOwn, askWorker]);
     const runtime = packages.language === "python" ? tools.pythonVersion : process.versions.modules;

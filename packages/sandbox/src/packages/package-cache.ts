@@ -12,7 +12,8 @@ import {
   utimes,
   writeFile,
 } from "node:fs/promises";
-import { join } from "node:path";
+import { tmpdir } from "node:os";
+import { join, resolve as absolute } from "node:path";
 
 const RENEW_MS = 30_000;
 /** A claim that has not been renewed for this long is a dead worker's. */
@@ -25,6 +26,9 @@ export interface HeldSet {
 
 /** Fills a folder, and resolves to the bytes that it put there. */
 export type Fill = (folder: string, signal: AbortSignal) => Promise<number>;
+
+export const cacheFolder = (configured: string | undefined): string =>
+  absolute(configured ?? join(tmpdir(), `fnq-packages-${process.getuid?.()}`));
 
 const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true });
 const modifiedAt = async (path: string): Promise<number> => (await stat(path).catch(() => undefined))?.mtimeMs ?? 0;

@@ -1,0 +1,1 @@
+export { Bundles, type BundleObserver, type BundleRequest } from "./bundles.ts";
