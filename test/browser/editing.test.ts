@@ -98,6 +98,15 @@ test("the footer says when no sandbox is on", async () => {
   expect(await playground.text("#verdict")).toBe("Needs a sandbox, and this server has none on.");
 });
 
+test("an import that needs no sandbox is offered the isolate", async () => {
+  const playground = await suite.open();
+  await playground.write("Code", "return require('path').basename('/a/b')");
+  await playground.shows("#verdict", "An isolate would do.");
+  await playground.page.getByLabel("Run in an isolate").check();
+  await playground.shows("#verdict", "Runs in an isolate");
+  expect(await playground.run()).toMatch(/succeeded/i);
+});
+
 test("Python's syntax is checked", async () => {
   const playground = await suite.open();
   await playground.button("Python").click();

@@ -43,7 +43,7 @@ export class Api {
   constructor({ settings, logger, queue, probes, registry }: ApiOptions) {
     const access = new Access(settings);
     const producer = new Producer(queue, settings);
-    const checker = new Checker(producer);
+    const checker = new Checker(producer, settings);
     const services = {
       settings,
       access,

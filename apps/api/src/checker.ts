@@ -3,6 +3,7 @@ import { checkResult, Compiler, sourceToCheck } from "@fnq/compiler";
 import { type CheckResult, Refusal } from "@fnq/protocol";
 import type { Producer } from "@fnq/queue";
 import type { readRunRequest } from "@fnq/requests";
+import type { Settings } from "@fnq/settings";
 
 const CHECK_TIMEOUT_MS = 30_000;
 const WORKERS_KNOWN_MS = 1000;
@@ -13,9 +14,11 @@ export type CheckRequest = ReturnType<typeof readRunRequest>;
 export class Checker {
   readonly #compiler = new Compiler();
   readonly #producer: Producer;
+  readonly #importsEngine: Settings["IMPORTS_ENGINE"];
   #known: { sandbox: Promise<boolean | undefined>; at: number } | undefined;
 
-  constructor(producer: Producer) {
+  constructor(producer: Producer, { IMPORTS_ENGINE }: Settings) {
+    this.#importsEngine = IMPORTS_ENGINE;
     this.#producer = producer;
   }
 
@@ -23,7 +26,9 @@ export class Checker {
     const tenant = JSON.stringify([caller, request.tenant]);
     const signal = AbortSignal.timeout(CHECK_TIMEOUT_MS);
     try {
-      const result = checkResult(await this.#compiler.compile(sourceToCheck(request), tenant, () => signal));
+      const result = checkResult(
+        await this.#compiler.compile(sourceToCheck(request, this.#importsEngine), tenant, () => signal),
+      );
       return result.engine === "sandbox" ? { ...result, sandbox: await this.#workersHaveSandbox() } : result;
     } catch (error) {
       throw signal.aborted

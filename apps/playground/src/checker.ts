@@ -15,9 +15,14 @@ const LISTED_FINDINGS = 50;
 
 type Tone = "plain" | "warning" | "problem";
 
-function verdictOn({ ok, diagnostics, engine, sandbox }: CheckResult, warnings: number): [string, Tone] {
+function verdictOn(
+  { ok, diagnostics, engine, sandbox, isolateWouldDo }: CheckResult,
+  warnings: number,
+): [string, Tone] {
   if (!ok) return [counted(diagnostics.length, "problem"), "problem"];
-  if (engine === "sandbox" && sandbox === false) return ["Needs a sandbox, and this server has none on.", "problem"];
+  if (engine === "sandbox" && sandbox === false) {
+    return [`Needs a sandbox, and this server has none on.${isolateWouldDo ? " An isolate would do." : ""}`, "problem"];
+  }
   const found = warnings > 0 ? counted(warnings, "warning") : "No problems";
   if (engine === "sandbox" && !sandbox) return [`${found}. Needs a sandbox, and no worker is connected.`, "warning"];
   return [
@@ -61,8 +66,8 @@ export class Checker {
         ...result.diagnostics.map((found) => ({ ...found, severity: "problem" as const })),
         ...warnings.map((found) => ({ ...found, severity: "warning" as const })),
       ]);
+      this.#form.offerImportFields(result);
       if (!result.ok) return;
-      this.#form.offerPackages(result.engine === "sandbox");
       // "No worker is connected" must not outlast its cause.
       if (result.engine === "sandbox" && result.sandbox === undefined) this.schedule(WORKER_WAIT_MS);
     } catch (error) {

@@ -1,4 +1,4 @@
-import { type Language, type Profile, PROFILES } from "@fnq/protocol";
+import { type CheckResult, type Language, type Profile, PROFILES } from "@fnq/protocol";
 import { find, make } from "./dom.ts";
 import { type Draft, type Fault, INPUT_NAMES, type InputName, isOffered, PROFILE_INPUTS, readDraft } from "./draft.ts";
 import { CodeEditor } from "./editor/code-editor.ts";
@@ -11,6 +11,7 @@ export class DraftForm {
   readonly #language = find<HTMLSelectElement>("#language");
   readonly #timeout = find<HTMLInputElement>("#timeout");
   readonly #packages = find<HTMLInputElement>("#packages");
+  readonly #inIsolate = find<HTMLInputElement>("#in-isolate");
   readonly #panes: Map<InputName, InputPane>;
   readonly #onChange: () => void;
   #chosenLanguage: Language = "javascript";
@@ -23,7 +24,7 @@ export class DraftForm {
     this.#panes = new Map(INPUT_NAMES.map((name) => [name, new InputPane(name, draft.inputs[name] ?? "", changed)]));
     this.#profile.append(...PROFILES.map((profile) => make("option", profile)));
     this.#language.addEventListener("input", () => (this.#chosenLanguage = this.#language.value as Language));
-    for (const field of [this.#profile, this.#language, this.#timeout, this.#packages]) {
+    for (const field of [this.#profile, this.#language, this.#timeout, this.#packages, this.#inIsolate]) {
       field.addEventListener("input", changed);
     }
     this.#fillFields(draft);
@@ -36,6 +37,7 @@ export class DraftForm {
       code: this.editor.text,
       timeout: this.#timeout.value,
       packages: this.#packages.value,
+      inIsolate: this.#inIsolate.checked,
       inputs: Object.fromEntries([...this.#panes].map(([name, pane]) => [name, pane.text])),
     };
   }
@@ -50,16 +52,24 @@ export class DraftForm {
     (field === "timeout" ? this.#timeout : this.#panes.get(field))?.focus();
   }
 
-  /** Packages mean something only in a sandbox, but a field that holds some must stay in sight. */
-  offerPackages(inSandbox: boolean): void {
-    find("#packages-field").hidden = !inSandbox && !(this.#packages.value && this.#profile.value === "workflow");
+  /** Shows the fields that matter only to code with imports. One that is set must stay in sight. */
+  offerImportFields({ ok, engine, isolateWouldDo, diagnostics }: CheckResult): void {
+    const lacksImport = diagnostics.some(({ code }) => code === "import_not_allowed");
+    // Code that is half typed says nothing of what it will need.
+    if (!ok && !lacksImport) return;
+    const { request } = readDraft(this.draft);
+    const inIsolate = request.engine === "isolate";
+    const needsPackages = engine === "sandbox" || inIsolate || (lacksImport && request.profile === "workflow");
+    find("#packages-field").hidden = !needsPackages && !request.packages;
+    find("#in-isolate-field").hidden = !isolateWouldDo && !inIsolate;
   }
 
-  #fillFields({ profile, language, timeout, packages }: Draft): void {
+  #fillFields({ profile, language, timeout, packages, inIsolate }: Draft): void {
     this.#profile.value = profile;
     this.#chosenLanguage = language;
     this.#timeout.value = timeout;
     this.#packages.value = packages;
+    this.#inIsolate.checked = inIsolate === true;
     this.#changed();
   }
 

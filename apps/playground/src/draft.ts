@@ -21,6 +21,8 @@ export interface Draft {
   code: string;
   timeout: string;
   packages: string;
+  /** Imports are to run in an isolate, wherever the server would send them. */
+  inIsolate?: boolean;
   inputs: Partial<Record<InputName, string>>;
 }
 
@@ -28,6 +30,7 @@ export function isSameDraft(one: Draft, other: Draft): boolean {
   const fields = ["profile", "language", "code", "timeout", "packages"] as const;
   return (
     fields.every((field) => one[field] === other[field]) &&
+    !one.inIsolate === !other.inIsolate &&
     INPUT_NAMES.every((name) => (one.inputs[name] ?? "") === (other.inputs[name] ?? ""))
   );
 }
@@ -64,6 +67,7 @@ export function readDraft(draft: Draft): { request: RunRequest; faults: Fault[] 
   else if (timeout.trim()) faults.push({ field: "timeout", message: "Must be a whole number of milliseconds." });
 
   if (profile === "workflow" && packages.trim()) request.packages = packages.trim().split(/\s+/);
+  if (draft.inIsolate && profile === "workflow" && language !== "python") request.engine = "isolate";
   return { request, faults };
 }
 

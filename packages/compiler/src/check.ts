@@ -9,9 +9,9 @@ interface CheckRequest {
   workflow?: object;
 }
 
-/** What the compiler needs of a run: its code and the names of its inputs. */
-export function sourceOf(spec: RunSpec, { env }: Credentials): Source {
-  const { code, language, profile, blockNames, paramNames, failedBlocks, sim } = spec;
+/** What the compiler needs of a run: its code, and the names of its inputs and packages. */
+export function sourceOf(spec: RunSpec, { env }: Credentials, importsEngine?: Source["importsEngine"]): Source {
+  const { code, language, profile, engine, packages, blockNames, paramNames, failedBlocks, sim } = spec;
   const names = {
     blocks: blockNames,
     params: paramNames,
@@ -19,12 +19,15 @@ export function sourceOf(spec: RunSpec, { env }: Credentials): Source {
     failedBlocks,
     blocksWithoutOutput: sim?.blocksWithoutOutput,
   };
-  return { code, language, profile, bothSyntaxes: sim && true, names };
+  return { code, language, profile, engine, importsEngine, packages, bothSyntaxes: sim && true, names };
 }
 
 /** A check judges references, and calls of APIs, only when its request gave names for them. */
-export function sourceToCheck({ spec, credentials, namesGiven, workflow }: CheckRequest): Source {
-  const { names, ...source } = sourceOf(spec, credentials);
+export function sourceToCheck(
+  { spec, credentials, namesGiven, workflow }: CheckRequest,
+  importsEngine?: Source["importsEngine"],
+): Source {
+  const { names, ...source } = sourceOf(spec, credentials, importsEngine);
   return {
     ...source,
     names: names && namesGiven ? { ...names, moreBlocks: workflow !== undefined } : undefined,
@@ -32,6 +35,13 @@ export function sourceToCheck({ spec, credentials, namesGiven, workflow }: Check
   };
 }
 
-export function checkResult({ engine, diagnostics, warnings, references }: Compilation): CheckResult {
-  return { ok: diagnostics.length === 0, engine, diagnostics, ...(warnings.length > 0 && { warnings }), references };
+export function checkResult({ engine, isolateWouldDo, diagnostics, warnings, references }: Compilation): CheckResult {
+  return {
+    ok: diagnostics.length === 0,
+    engine,
+    ...(isolateWouldDo && { isolateWouldDo }),
+    diagnostics,
+    ...(warnings.length > 0 && { warnings }),
+    references,
+  };
 }

@@ -1,4 +1,4 @@
-import type { Binding } from "@fnq/engine";
+import type { Binding, PackageImport } from "@fnq/engine";
 import { type CheckResult, type Language, type Profile, type Warning, WARNING_CODES } from "@fnq/protocol";
 
 /** The names that references can resolve to. */
@@ -19,6 +19,11 @@ export interface Source {
   code: string;
   language: Language;
   profile: Profile;
+  /** The request's choice, for workflow JavaScript. */
+  engine?: "isolate" | "sandbox";
+  /** Where code with imports goes when the request does not choose. A sandbox, by default. */
+  importsEngine?: "isolate" | "sandbox";
+  packages?: string[];
   /** References of the workflow and the tool profile both work, as Sim and Zelaxy expect. */
   bothSyntaxes?: boolean;
   /** Without them, references are listed but not judged. */
@@ -61,17 +66,20 @@ export interface Program {
   erasure?: Segment[];
   /** The global through which a Python program reads its bindings. */
   runtime?: string;
+  /** What an isolate needs from the run's packages. */
+  packageImports?: PackageImport[];
 }
 
 /** What one language's front end makes of a source. */
-export interface Translation extends Pick<Program, "erasure"> {
-  engine: "isolate" | "sandbox";
+export interface Translation extends Pick<Program, "erasure">, Pick<Compilation, "engine" | "isolateWouldDo"> {
   problems: Problem[];
   program?: Program;
 }
 
 export interface Compilation {
   engine: "isolate" | "sandbox";
+  /** For JavaScript that goes to a sandbox: whether an isolate has all that it imports by name. */
+  isolateWouldDo?: boolean;
   /** In the order of the code, as the warnings are. */
   diagnostics: Diagnostic[];
   warnings: Warning[];

@@ -14,7 +14,11 @@ const FRONT_ENDS = { javascript: translateJavaScript, typescript: translateTypeS
 export function compile(source: Source): Compilation {
   const code = withoutByteOrderMark(source.code);
   const references = new References(source);
-  const { engine, erasure, program, ...translation } = FRONT_ENDS[source.language](code, source, references);
+  const { engine, isolateWouldDo, erasure, program, ...translation } = FRONT_ENDS[source.language](
+    code,
+    source,
+    references,
+  );
   const problems = [...translation.problems, ...references.problems];
 
   const lines = new Lines(code);
@@ -26,6 +30,7 @@ export function compile(source: Source): Compilation {
   const others = problems.filter((problem) => !stopsRun(problem) && !isWarning(problem));
   return {
     engine,
+    isolateWouldDo,
     diagnostics: located([...fatal, ...others].slice(0, MAX_DIAGNOSTICS)) as Diagnostic[],
     warnings: located(problems.filter(isWarning).slice(0, MAX_WARNINGS)),
     references: references.used(),

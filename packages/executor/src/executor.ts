@@ -1,14 +1,17 @@
 import type { ChildProcess } from "node:child_process";
 import { Budget } from "@fnq/budget";
+import { type BundleObserver, Bundles } from "@fnq/bundler";
 import { type Compilation, Compiler, diagnosticError, locateError, locatePythonError, sourceOf } from "@fnq/compiler";
 import { Egress, type EgressObserver } from "@fnq/egress";
 import {
   type Callable,
+  type CompiledRun,
   type Declined,
   ended,
   type EngineResult,
   type Stop,
   type LoadedRun,
+  type PackageImport,
   timeoutError,
 } from "@fnq/engine";
 import { IsolateEngine, type IsolateObserver } from "@fnq/isolate";
@@ -18,7 +21,7 @@ import type { Settings } from "@fnq/settings";
 import { HostedRun, type RunHooks } from "./hosted-run.ts";
 import { Sandboxes } from "./sandboxes.ts";
 
-export type ExecutorObserver = IsolateObserver & EgressObserver & SandboxObserver;
+export type ExecutorObserver = IsolateObserver & EgressObserver & SandboxObserver & BundleObserver;
 
 interface EngineAnswer {
   result: EngineResult | Declined;
@@ -31,6 +34,9 @@ const MIN_COMPILE_MS = 3000;
 /** The rest of WORKER_MEMORY_MB is for the worker's own process, and the inputs and outcomes that pass through it. */
 const ENGINES_PART = 0.7;
 
+const ISOLATE_OFFER =
+  ' An isolate has all that this code imports: send "engine": "isolate", or have the operator set IMPORTS_ENGINE.';
+
 /** Takes one run from its request to its outcome. It knows nothing of queues. */
 export class Executor {
   /** The bytes that each tenant's runs take in runners and local sandboxes. Both engines keep it up to date. */
@@ -39,6 +45,7 @@ export class Executor {
   readonly #compiler = new Compiler();
   readonly #egress: Egress;
   readonly #isolates: IsolateEngine;
+  readonly #bundles: Bundles;
   readonly #sandboxes: Sandboxes;
   readonly #unanswered = new Set<Promise<void>>();
 
@@ -48,6 +55,7 @@ export class Executor {
     this.#egress = new Egress(settings, observer);
     this.memory = new Budget(Math.floor(settings.WORKER_MEMORY_MB * ENGINES_PART) * MiB);
     this.#isolates = new IsolateEngine(settings, this.memory, observer, firstRunner);
+    this.#bundles = new Bundles(settings, this.memory, this.#egress, observer);
     this.#sandboxes = new Sandboxes(settings, this.memory, this.#egress, observer);
   }
 
@@ -81,7 +89,13 @@ export class Executor {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#isolates.close(), this.#sandboxes.close(), this.#compiler.close(), this.#egress.close()]);
+    await Promise.all([
+      this.#isolates.close(),
+      this.#bundles.close(),
+      this.#sandboxes.close(),
+      this.#compiler.close(),
+      this.#egress.close(),
+    ]);
   }
 
   async #inEngine(run: LoadedRun, host: HostedRun): Promise<EngineAnswer> {
@@ -119,12 +133,13 @@ export class Executor {
       bindings: JSON.stringify(program.bindings),
     };
     const result = await (engine === "isolate"
-      ? this.#isolates.run(compiled, host)
+      ? this.#inIsolate(compiled, packages, program.packageImports, host)
       : this.#sandboxes.run(
           { ...compiled, language, packages, runtime: program.runtime, sim: spec.sim !== undefined, callable },
           host,
         ));
     if ("declined" in result) return { result };
+    if (result.error?.code === "sandbox_disabled" && compilation.isolateWouldDo) result.error.message += ISOLATE_OFFER;
     const locate = language === "python" ? locatePythonError : locateError;
     return { result: result.error ? { ...result, error: locate(spec, program, result.error) } : result, engine };
   }
@@ -135,11 +150,25 @@ export class Executor {
     return { tools, apis: apis !== undefined, toolBytes: this.#settings.MAX_TOOL_BYTES };
   }
 
+  #inIsolate(
+    compiled: CompiledRun,
+    packages: string[],
+    imports: PackageImport[] | undefined,
+    host: HostedRun,
+  ): Promise<EngineResult | Declined> {
+    if (!imports?.length) return this.#isolates.run(compiled, host);
+    const { tenant, startBy } = compiled;
+    return this.#bundles.get({ tenant, packages, imports, startBy }, host).then((got) => {
+      if ("source" in got) return this.#isolates.run(compiled, host);
+      return "declined" in got ? got : ended(got);
+    });
+  }
+
   async #compile({ tenant, spec, credentials }: LoadedRun, stop: Stop): Promise<Compilation | RunError> {
     const { timeoutMs } = spec;
     let signal: AbortSignal | undefined;
     try {
-      return await this.#compiler.compile(sourceOf(spec, credentials), tenant, () => {
+      return await this.#compiler.compile(sourceOf(spec, credentials, this.#settings.IMPORTS_ENGINE), tenant, () => {
         return (signal = AbortSignal.any([stop.signal, AbortSignal.timeout(Math.max(timeoutMs, MIN_COMPILE_MS))]));
       });
     } catch (error) {

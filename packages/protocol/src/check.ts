@@ -15,6 +15,8 @@ export interface CheckResult {
   engine: "isolate" | "sandbox";
   /** For code that needs a sandbox: whether some connected worker has one. Absent when no worker is connected. */
   sandbox?: boolean;
+  /** Present when the code goes to a sandbox, and an isolate has all that it imports. `engine` sends it there. */
+  isolateWouldDo?: true;
   diagnostics: { code: (typeof DIAGNOSTIC_CODES)[number]; message: string; line: number; column: number }[];
   /** Absent when there are none. They leave `ok` true. */
   warnings?: Warning[];

@@ -140,6 +140,12 @@ export const checkResultSchema = z.object({
     .boolean()
     .optional()
     .describe("For code that needs a sandbox: whether some worker has one. Absent when none is connected."),
+  isolateWouldDo: z
+    .literal(true)
+    .optional()
+    .describe(
+      "Present when the code goes to a sandbox, and an isolate has all that it imports. `engine` sends it there.",
+    ),
   diagnostics: z.array(
     z.object({ code: z.enum(DIAGNOSTIC_CODES), message: z.string(), line: position, column: position }),
   ),

@@ -17,7 +17,8 @@ export async function check(file: string | undefined, options: FunctionOptions):
       console.error(describeProblem(name, { ...found, lineText: lines[found.line - 1] }));
     for (const warning of warnings) console.error(describeWarning(name, warning, request.code));
     const verdict = warnings.length > 0 ? "no errors" : "no problems";
-    if (result.ok) console.log(`${name}: ${verdict} found. It runs in the ${result.engine}.`);
+    const offer = result.isolateWouldDo ? " With --engine isolate it needs none." : "";
+    if (result.ok) console.log(`${name}: ${verdict} found. It runs in the ${result.engine}.${offer}`);
   }
   return result.ok ? EXIT.ok : EXIT.failed;
 }

@@ -10,6 +10,7 @@ export interface FunctionOptions {
   language?: Language;
   timeoutMs?: number;
   packages?: string[];
+  engine?: "isolate" | "sandbox";
   context?: string;
   apis?: string;
   limits?: string;
@@ -43,6 +44,12 @@ export function addFunctionOptions(command: Command): Command {
     )
     .option("--timeout-ms <ms>", "the longest that the function may take", milliseconds)
     .option("--packages <specs>", "pip or npm packages to install, separated by commas", packageList)
+    .addOption(
+      new Option("--engine <name>", "where JavaScript runs; with imports, a sandbox by default").choices([
+        "isolate",
+        "sandbox",
+      ]),
+    )
     .option("--context <json|file>", "agent profile: the function's second argument")
     .option("--apis <json|file>", "agent profile: what apis.execute may call")
     .option("--limits <json|file>", "the plan: memoryMb, cpuMs, calls, concurrency, egress")

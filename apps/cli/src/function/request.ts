@@ -84,6 +84,7 @@ export async function readRequest(
     profile,
     timeoutMs,
     packages,
+    engine: options.engine,
     params: await readObject("--params", params),
     blocks: await readObject("--blocks", blocks),
     context: await readObject("--context", context),

@@ -106,7 +106,7 @@ export class ThisProcess implements Backend {
   }
 
   async check(request: RunRequest): Promise<CheckResult> {
-    return checkResult(compile(sourceToCheck(this.#accept(request))));
+    return checkResult(compile(sourceToCheck(this.#accept(request), this.#settings.IMPORTS_ENGINE)));
   }
 
   /** Validates a request as the API would. */

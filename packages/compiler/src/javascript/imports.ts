@@ -1,11 +1,11 @@
-import { importNotAllowedMessage, isolateModule } from "@fnq/engine";
+import { type ImportKind, importNotAllowedMessage, isolateModule } from "@fnq/engine";
 import type { Profile } from "@fnq/protocol";
 import type { AnyNode, Identifier, ImportDeclaration, Literal, Node } from "acorn";
+import type { ImportSite } from "./isolate-imports.ts";
 import type { Unit } from "./unit.ts";
 
 export interface Imports {
-  /** Whether the code imports or requires anything. */
-  any: boolean;
+  sites: ImportSite[];
   /** The statements that bind what it imports, on one line. */
   prologue: string;
 }
@@ -40,7 +40,9 @@ function link(unit: Unit, { source, specifiers, start }: ImportDeclaration): str
 /** Routes every way of importing through the runtime, and reports the modules that the profile forbids. */
 export function bindImports(unit: Unit, profile: Profile): Imports {
   const { syntax, rewrite } = unit;
-  const judge = (at: Node, specifier: string | undefined): void => {
+  const sites: ImportSite[] = [];
+  const judge = (at: Node, specifier: string | undefined, kind: ImportKind = "import"): void => {
+    sites.push({ kind, specifier, offset: at.start });
     if (profile === "workflow" || specifier === undefined || isolateModule(profile, specifier)) return;
     unit.report("import_not_allowed", at, importNotAllowedMessage(profile, specifier));
   };
@@ -59,11 +61,10 @@ export function bindImports(unit: Unit, profile: Profile): Imports {
     rewrite.replace(declaration, ";");
   }
   for (const reExport of syntax.all("ExportAllDeclaration", "ExportNamedDeclaration")) {
-    judge(reExport, constantText(reExport.source ?? undefined));
+    if (reExport.source) judge(reExport, constantText(reExport.source));
   }
 
-  const expressions = syntax.all("ImportExpression");
-  for (const expression of expressions) {
+  for (const expression of syntax.all("ImportExpression")) {
     judge(expression, constantText(expression.source));
     rewrite.replace({ start: expression.start, end: expression.start + "import".length }, `${rewrite.runtime}.import`);
   }
@@ -71,12 +72,13 @@ export function bindImports(unit: Unit, profile: Profile): Imports {
   // The agent profile has no `require`; its rules say so.
   const mayRequire = profile !== "agent" && unit.code.includes("require");
   const requires = new Set<Node>(mayRequire ? unit.globals().filter(({ name }) => name === "require") : []);
+  const notCalled = new Set(requires);
   for (const call of requires.size > 0 ? syntax.all("CallExpression") : []) {
-    if (requires.has(call.callee)) judge(call, constantText(call.arguments[0]));
+    if (notCalled.delete(call.callee)) judge(call, constantText(call.arguments[0]), "require");
   }
+  for (const use of notCalled) judge(use, undefined, "require");
 
-  const any = declarations.length + expressions.length + requires.size > 0;
   const givesRequire = requires.size > 0 || (mayRequire && profile === "tool" && !syntax.lexicalNames.has("require"));
   const prologue = declarations.map((declaration) => link(unit, declaration)).join("");
-  return { any, prologue: givesRequire ? `const require = ${rewrite.runtime}.require;${prologue}` : prologue };
+  return { sites, prologue: givesRequire ? `const require = ${rewrite.runtime}.require;${prologue}` : prologue };
 }

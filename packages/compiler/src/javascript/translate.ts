@@ -5,6 +5,7 @@ import { applyAgentRules } from "./agent-rules.ts";
 import { bindReferences } from "./bind-references.ts";
 import { unwrapExports } from "./exports.ts";
 import { bindImports } from "./imports.ts";
+import { packageImports, refusedImports } from "./isolate-imports.ts";
 import { markStatements } from "./marks.ts";
 import { reportFence, reportNeverCalled, reportUnknownApis } from "./mistakes.ts";
 import { Syntax } from "./parser.ts";
@@ -37,7 +38,17 @@ function translate(unit: Unit, source: Source, references: References): Translat
   const program = wrapBody(unit, imports.prologue, references);
   reportNeverCalled(unit);
   problems.push(...variablesReadFromProcess(code, source, references.used().env));
-  return { engine: profile === "workflow" && imports.any ? "sandbox" : "isolate", problems, program };
+  if (profile === "tool") return { engine: "isolate", problems, program };
+
+  const { sites } = imports;
+  const { packages = [], importsEngine = "sandbox", engine = sites.length > 0 ? importsEngine : "isolate" } = source;
+  const refused = refusedImports(sites, packages);
+  if (engine === "sandbox") return { engine, isolateWouldDo: refused.length === 0, problems, program };
+  return {
+    engine,
+    problems: [...problems, ...refused],
+    program: { ...program, packageImports: packageImports(sites, packages) },
+  };
 }
 
 function wrapBody(unit: Unit, imports: string, references: References): Program {
