@@ -1,5 +1,6 @@
 // Runs one example against a server, and prints what its workflow comes to.
 import { Fnq, FnqError } from "fnq/client";
+import { creditLateOrders } from "./agent-loop/workflow.ts";
 import { rewardMembers } from "./business-logic/workflow.ts";
 import { summariseWeather } from "./pipeline/workflow.ts";
 import { takeBookings } from "./validation/workflow.ts";
@@ -8,6 +9,7 @@ const EXAMPLES = new Map<string, (fnq: Fnq) => Promise<unknown>>([
   ["pipeline", summariseWeather],
   ["business-logic", rewardMembers],
   ["validation", takeBookings],
+  ["agent-loop", creditLateOrders],
 ]);
 
 const example = EXAMPLES.get(process.argv[2] ?? "");

@@ -45,6 +45,14 @@ test("the validation saves the good form, tidied, and not the bad one", async ()
   });
 });
 
+test("the agent loop mends its code, and credits the one late order once", async () => {
+  expect(await runExample("agent-loop")).toEqual({
+    result: { checked: 3, credited: ["A-2"] },
+    credits: [{ order: "A-2", amount: 12.5 }],
+    failures: ['Line 3: There is no tool named "track". Known tools: findOrders, trackParcel, giveCredit.'],
+  });
+});
+
 test("a service that the allowlist does not name fails in one line that says so", async () => {
   await expect(runExample("pipeline", { EXAMPLE_PORT: String(await freePort()) })).rejects.toMatchObject({
     code: 1,

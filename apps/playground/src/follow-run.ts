@@ -9,7 +9,7 @@ async function streamEvents(fnq: Fnq, id: string, view: OutcomeView, signal: Abo
     signal.throwIfAborted();
     if (event.type === "done") return event.run;
     if (event.type === "log") view.addLog(event.text);
-    else view.addYield(event.value);
+    else if (event.type === "yield") view.addYield(event.value);
   }
   throw new Error("A stream ended without its run.");
 }

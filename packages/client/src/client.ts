@@ -1,9 +1,20 @@
-import type { Batch, CheckResult, ExpiredRun, FeedPage, Run, RunListing, Usage } from "@fnq/protocol/answers";
+import type {
+  Batch,
+  CheckResult,
+  ExpiredRun,
+  FeedPage,
+  Run,
+  RunListing,
+  ToolAnswer,
+  ToolCall,
+  Usage,
+} from "@fnq/protocol/answers";
 import { RefusedError, RunFailedError } from "./errors.ts";
 import { finishedInOrder, isFinished } from "./finished-runs.ts";
 import type { BatchPageQuery, FeedQuery, ListQuery, UsageQuery } from "./queries.ts";
 import type { BatchRequest, RunRequest } from "./requests.ts";
 import { messagesIn } from "./server-sent-events.ts";
+import { type Tool, ToolRunner } from "./tool-runner.ts";
 import { type Call, pause, Transport, type TransportOptions } from "./transport.ts";
 
 export interface FnqOptions extends TransportOptions {
@@ -25,9 +36,17 @@ export interface SubmitOptions extends CallOptions {
   idempotencyKey?: string | false;
 }
 
+export interface WaitOptions extends CallOptions {
+  /** The functions that answer the run's `tools.name(input)`. Each is run once for each call. */
+  tools?: Record<string, Tool>;
+}
+
+export type RunOptions = SubmitOptions & WaitOptions;
+
 export type StreamEvent<Result = unknown> =
   | { type: "log"; text: string }
   | { type: "yield"; value: unknown }
+  | ({ type: "call" } & ToolCall)
   | { type: "done"; run: Run<Result> };
 
 /** A batch as it was accepted. */
@@ -41,6 +60,7 @@ const PROGRESS_SECONDS = 0.25;
 
 const batchPath = (id: string): string => `/v1/batches/${encodeURIComponent(id)}`;
 const runPath = (id: string): string => `/v1/runs/${encodeURIComponent(id)}`;
+const callPath = (id: string, callId: string): string => `${runPath(id)}/calls/${encodeURIComponent(callId)}`;
 
 /** Unlike `crypto.randomUUID`, this also works on a page that is served over plain HTTP. */
 const randomKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -59,13 +79,13 @@ export class Fnq {
   }
 
   /** Resolves to the finished run, whether it succeeded or not. */
-  async run<Result = unknown>(request: RunRequest, options: SubmitOptions = {}): Promise<Run<Result>> {
-    const run = await this.#submit<Run<Result>>("/v1/runs", request, options);
-    return isFinished(run) ? run : this.wait(run.id, options);
+  async run<Result = unknown>(request: RunRequest, options: RunOptions = {}): Promise<Run<Result>> {
+    const named = options.tools ? { ...request, tools: request.tools ?? Object.keys(options.tools) } : request;
+    return this.#toEnd(await this.#submit<Run<Result>>("/v1/runs", named, options), options);
   }
 
   /** Resolves to what the function returned. Rejects with a {@link RunFailedError} if the run did not succeed. */
-  async result<Result = unknown>(request: RunRequest, options?: SubmitOptions): Promise<Result> {
+  async result<Result = unknown>(request: RunRequest, options?: RunOptions): Promise<Result> {
     const run = await this.run<Result>(request, options);
     if (run.error) throw new RunFailedError(run, run.error);
     return run.result as Result;
@@ -82,14 +102,21 @@ export class Fnq {
   }
 
   /** Resolves to the run once it has finished, however long that takes. */
-  async wait<Result = unknown>(id: string, { signal }: CallOptions = {}): Promise<Run<Result>> {
-    for (;;) {
-      const run = await this.#hold<Result>(id, signal);
-      if (isFinished(run)) return run;
-    }
+  async wait<Result = unknown>(id: string, options: WaitOptions = {}): Promise<Run<Result>> {
+    return this.#toEnd(await this.#hold<Result>(id, options.signal), options);
   }
 
-  /** The run's logs and yielded values from its start, then `done`. A broken stream is resumed where it stopped. */
+  /** Answers one of a run's `pendingCalls`, and resolves to the run as it stands. The first answer stands. */
+  answer<Result = unknown>(
+    id: string,
+    callId: string,
+    answer: ToolAnswer,
+    { signal }: CallOptions = {},
+  ): Promise<Run<Result>> {
+    return this.#transport.json({ method: "POST", path: callPath(id, callId), body: answer, signal });
+  }
+
+  /** The run's logs, yields and tool calls from its start, then `done`. A broken stream is resumed where it stopped. */
   async *stream<Result = unknown>(id: string, { signal }: CallOptions = {}): AsyncGenerator<StreamEvent<Result>, void> {
     for (let lastId: string | undefined; ; await pause(RECONNECT_MS, signal)) {
       const call: Call = { method: "GET", path: `${runPath(id)}/events`, headers: { "last-event-id": lastId }, signal };
@@ -98,7 +125,7 @@ export class Fnq {
         lastId = eventId;
         const fields = this.#transport.parseJson(data) as object;
         if (type === "done") return yield { type, run: fields as Run<Result> };
-        if (type === "log" || type === "yield") yield { type, ...fields } as StreamEvent<Result>;
+        if (type === "log" || type === "yield" || type === "call") yield { type, ...fields } as StreamEvent<Result>;
       }
     }
   }
@@ -203,6 +230,27 @@ export class Fnq {
   /** What ran, by tenant and UTC day. */
   async usage({ signal, ...query }: UsageQuery & CallOptions = {}): Promise<Usage[]> {
     return (await this.#transport.json<{ usage: Usage[] }>({ method: "GET", path: "/v1/usage", query, signal })).usage;
+  }
+
+  async #toEnd<Result>(run: Run<Result>, { tools, signal }: WaitOptions): Promise<Run<Result>> {
+    if (tools && !isFinished(run)) return this.#toolRunner(run.id, tools).follow(run, signal) as Promise<Run<Result>>;
+    while (!isFinished(run)) {
+      // Someone else answers its calls, and no request is held while one is pending.
+      if (run.pendingCalls?.length) await pause(RECONNECT_MS, signal);
+      run = await this.#hold<Result>(run.id, signal);
+    }
+    return run;
+  }
+
+  #toolRunner(id: string, tools: Record<string, Tool>): ToolRunner {
+    return new ToolRunner(tools, {
+      get: (wait, signal) => (wait ? this.#hold(id, signal) : this.get(id, { signal })),
+      events: (signal) => this.stream(id, { signal }),
+      answer: (callId, body, wait, signal) => {
+        const held = wait && { query: { wait }, headers: { prefer: this.#prefer } };
+        return this.#transport.json({ method: "POST", path: callPath(id, callId), body, signal, ...held });
+      },
+    });
   }
 
   #submit<Answer>(path: string, body: object, { idempotencyKey: key, signal }: SubmitOptions): Promise<Answer> {

@@ -33,13 +33,13 @@ export interface RunRequest {
   metadata?: Record<string, string>;
   /** For the workflow profile's JavaScript and TypeScript. By default, imports go where `IMPORTS_ENGINE` says. */
   engine?: "isolate" | "sandbox";
-  /** The names of functions that you will answer. */
+  /** The names of functions that you will answer. `run` fills this in from its `tools` option. */
   tools?: string[];
   /** pip or npm specs, for sandbox runs. */
   packages?: string[];
   /** Agent profile: the function's second argument. */
   context?: Record<string, unknown>;
-  /** Agent profile: what `apis.execute` may call, by name. */
+  /** What `apis.execute` may call, by name. */
   apis?: Record<string, { url: string; method?: string; headers?: Record<string, string> }>;
 }
 

@@ -19,7 +19,8 @@ export interface Call {
   path: string;
   /** Parameters that are `undefined` are left out, as are such headers. */
   query?: Record<string, string | number | boolean | undefined>;
-  body?: object;
+  /** A string is JSON already. */
+  body?: object | string;
   headers?: Record<string, string | undefined>;
   signal?: AbortSignal;
   /** A second copy would start a second run, so one is sent only if the first was certainly not accepted. */
@@ -83,7 +84,7 @@ export class Transport {
     for (const [name, value] of Object.entries(call.query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
-    const body = call.body && JSON.stringify(call.body);
+    const body = typeof call.body === "object" ? JSON.stringify(call.body) : call.body;
     const headers = new Headers(this.#headers);
     headers.set("accept", type);
     if (body) headers.set("content-type", "application/json");

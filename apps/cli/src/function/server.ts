@@ -24,7 +24,7 @@ export class Server implements Backend {
       for await (const event of client.stream(id, { signal })) {
         if (event.type === "done") return event.run;
         if (event.type === "log") output.log(event.text);
-        else output.yielded(event.value);
+        else if (event.type === "yield") output.yielded(event.value);
       }
       throw new Error("A stream ended without its run.");
     } catch (error) {
