@@ -72,7 +72,7 @@ describe.each(["with no server", "with --url"])("%s", (backend) => {
     expect(stdout).toBe('{"9":1,"b":2,"3":3,"1":4}\n');
   });
 
-  test("logs and yields appear while the function runs", async () => {
+  test("logs and yields appear while the function runs, and its calls at the end", async () => {
     const gate = `/gate/${encodeURIComponent(backend)}`;
     const code = `export default async function* (_, context) {
       console.log("first"); yield context.n; await apis.execute("gate"); console.log("last"); return "end" }`;
@@ -80,7 +80,11 @@ describe.each(["with no server", "with --url"])("%s", (backend) => {
     const running = start(["run", "--profile", "agent", "--context", '{"n": 7}', "--apis", apis], code);
     await running.logged("yield 7");
     upstream.open(gate);
-    expect(await running.ended).toEqual({ status: 0, stdout: '"end"\n', stderr: "first\nyield 7\nlast\n" });
+    expect(await running.ended).toEqual({
+      status: 0,
+      stdout: '"end"\n',
+      stderr: expect.stringMatching(/^first\nyield 7\nlast\napi gate ok \d+ ms\n$/),
+    });
   });
 
   test("Ctrl-C cancels the run", async () => {

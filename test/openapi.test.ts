@@ -63,7 +63,8 @@ test("it describes every route but the playground's files, and no other", async 
   const routes: string[] = [];
   subscribe("fastify.initialization", (message) => {
     (message as { fastify: FastifyInstance }).fastify.addHook("onRoute", ({ method, url }) => {
-      if (method !== "HEAD" && !url.startsWith("/playground/")) routes.push(`${method} ${url.replace(":id", "{id}")}`);
+      if (method !== "HEAD" && !url.startsWith("/playground/"))
+        routes.push(`${method} ${url.replaceAll(/:(\w+)/g, "{$1}")}`);
     });
   });
   const server = new Api({
@@ -106,6 +107,20 @@ test.each([
   expect(answer.status).toBe(status);
   expect(fits(operation?.requestBody, request, { partly: true })).toBe(status !== 400);
   expect(fits(responseOf(path, "POST", status), answer.body)).toBe(true);
+});
+
+test("it agrees with the server about tool calls", async () => {
+  const path = "/v1/runs/{id}/calls/{callId}";
+  const started = await api.call<{ id: string }>("POST", "/v1/runs", { code: "return tools.ask()", tools: ["ask"] });
+  expect(fits(responseOf("/v1/runs", "POST", started.status), started.body)).toBe(true);
+  for (const [request, status] of [
+    [{ error: "text" }, 400],
+    [{ result: null }, 200],
+  ] as const) {
+    const answer = await api.call("POST", `/v1/runs/${started.body.id}/calls/1?wait=true`, request);
+    expect([answer.status, fits(responseOf(path, "POST", status), answer.body)]).toEqual([status, true]);
+    expect(fits(paths[path]?.post?.requestBody, request)).toBe(status === 200);
+  }
 });
 
 test("it agrees with the server about batches, history and their refusals", async () => {

@@ -44,6 +44,15 @@ test("yielded values are listed, also when the run then fails", async () => {
   expect(await playground.read("Yielded")).toBe('{"a":1}\n2\n');
 });
 
+test("a run's calls are listed until the next run", async () => {
+  const playground = await suite.open();
+  await playground.write("APIs", JSON.stringify({ stock: { url: `http://${suite.upstream.host}/stock` } }));
+  await playground.run('await apis.execute("stock"); await fetch("no URL").catch(() => {})');
+  expect(await playground.text("#outcome .calls")).toMatch(/2 calls, 1 failed\s+api\s+stock\s+ok.+fetch.+failed/s);
+  await playground.run("return 1");
+  expect(await playground.page.locator("#outcome .calls").isHidden()).toBe(true);
+});
+
 test("a run that prints nothing shows as running, and can be cancelled", async () => {
   const playground = await suite.open();
   await playground.write("Code", suite.upstream.call("/gate/cancel"));

@@ -8,8 +8,8 @@ export const INPUT_NAMES = Object.keys(INPUT_TITLES) as InputName[];
 
 /** The inputs of each profile, and how its code reads them. */
 export const PROFILE_INPUTS: Record<Profile, Partial<Record<InputName, string>>> = {
-  workflow: { params: "params", blocks: "<name.field>", env: "{{NAME}}" },
-  tool: { params: "{{name}}", blocks: "{{name.field}}", env: "{{NAME}}" },
+  workflow: { params: "params", blocks: "<name.field>", env: "{{NAME}}", apis: "apis.execute(name)" },
+  tool: { params: "{{name}}", blocks: "{{name.field}}", env: "{{NAME}}", apis: "apis.execute(name)" },
   agent: { params: "1st argument", context: "2nd argument", apis: "apis.execute(name)" },
 };
 
@@ -56,6 +56,8 @@ export function readDraft(draft: Draft): { request: RunRequest; faults: Fault[] 
   const faults: Fault[] = [];
 
   for (const field of INPUT_NAMES.filter((name) => name in PROFILE_INPUTS[profile])) {
+    // Outside the agent profile, even an empty `apis` would give the code that global.
+    if (field === "apis" && profile !== "agent" && !draft.inputs.apis?.trim()) continue;
     try {
       Object.assign(request, { [field]: readObject(draft.inputs[field] ?? "") });
     } catch (error) {

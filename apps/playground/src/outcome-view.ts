@@ -1,5 +1,5 @@
 import { json } from "@codemirror/lang-json";
-import type { ErrorCause, Run, RunError, RunSummary } from "@fnq/protocol";
+import type { CallRecord, ErrorCause, Run, RunError, RunSummary } from "@fnq/protocol";
 import { find, fromTemplate, make, withClass } from "./dom.ts";
 import { markMatches } from "./editor/marks.ts";
 import { TextView } from "./editor/text-view.ts";
@@ -14,6 +14,14 @@ function errorDetails({ data, cause }: Pick<ErrorCause, "data" | "cause">): HTML
   if (!cause) return fields;
   const name = make("strong", clipped(cause.name));
   return [...fields, make("p", make("span", "Caused by "), name, " ", clipped(cause.message)), ...errorDetails(cause)];
+}
+
+/** A run lists no more than this. */
+const LISTED_CALLS = 100;
+
+function callRow({ kind, name, ok, ms }: CallRecord): HTMLElement {
+  const row = make("tr", ...[kind, clipped(name), ok ? "ok" : "failed", duration(ms)].map((text) => make("td", text)));
+  return ok ? row : withClass("call-failed", row);
 }
 
 /** The entries of a `dl`, less those with no value. */
@@ -48,7 +56,7 @@ export class OutcomeView {
     this.#part(".facts").replaceChildren();
     this.#part(".warnings").replaceChildren();
     this.#part(".result").hidden = false;
-    this.#part(".error").hidden = this.#part(".yielded").hidden = true;
+    this.#part(".error").hidden = this.#part(".yielded").hidden = this.#part(".calls").hidden = true;
     this.#result.show("", status === "idle" ? "What the function returns appears here." : "");
     this.#logs.show("", status === "idle" ? "What it prints appears here, as it happens." : "");
     this.#yielded.show("");
@@ -85,6 +93,7 @@ export class OutcomeView {
   finish(run: Run): void {
     const { result, stdout, yielded = [] } = run;
     this.#showEnding(run);
+    if (run.calls) this.#showCalls(run.calls);
     // The finished run is the record. The events fall short of it, or differ when the run was repeated.
     const streamed = this.#streamed.stdout;
     if (stdout && stdout.startsWith(streamed)) this.#logs.append(stdout.slice(streamed.length));
@@ -120,6 +129,15 @@ export class OutcomeView {
     const rows = warnings.map((warning) => positionRow(warning, make("span", clipped(warning.message)), this.#goTo));
     this.#part(".warnings").replaceChildren(...rows.map((row) => withClass("warning", make("li", row))));
     if (error) this.#showError(error);
+  }
+
+  #showCalls(calls: CallRecord[]): void {
+    const failed = calls.filter(({ ok }) => !ok).length;
+    const count =
+      calls.length === 1 ? "1 call" : `${calls.length === LISTED_CALLS ? "The first " : ""}${calls.length} calls`;
+    this.#part(".calls").hidden = false;
+    this.#part(".calls summary").textContent = failed > 0 ? `${count}, ${failed} failed` : count;
+    this.#part(".calls tbody").replaceChildren(...calls.map(callRow));
   }
 
   #showError(error: Partial<RunError>): void {

@@ -12,6 +12,7 @@ import {
   type Run,
   type RunListing,
   type RunSummary,
+  type ToolAnswer,
   type Usage,
   WARNING_CODES,
 } from "@fnq/protocol";
@@ -90,6 +91,11 @@ export const runSchema = runSummarySchema.extend({
     .optional()
     .describe("While it runs, the tool calls that have no answer."),
 }) satisfies z.ZodType<Run>;
+
+export const toolAnswerSchema = z.union([
+  z.strictObject({ result: z.unknown().nonoptional() }),
+  z.strictObject({ error: z.object({ message: z.string() }).describe("The code gets it as a thrown error.") }),
+]) satisfies z.ZodType<ToolAnswer>;
 
 export const submittedBatchSchema = z.object({
   id: z.string(),

@@ -27,7 +27,7 @@ const runPaths = {
       requestBody: body("RunRequest", "The function and its inputs."),
       responses: {
         200: json("Run", "The finished run, whether it succeeded or not."),
-        202: json("Run", "The run, when the caller did not wait for its end."),
+        202: json("Run", "The run, when the caller did not wait for its end, or a tool call is pending."),
         ...submitted,
       },
     },
@@ -46,8 +46,24 @@ const runPaths = {
       summary: "Stream a run's events",
       parameters: [runId, parameter("header", "Last-Event-ID", "Resume after this event.")],
       responses: {
-        200: text("text/event-stream", "`log` (`{text}`) and `yield` (`{value}`) events, then `done` with the run."),
+        200: text(
+          "text/event-stream",
+          "`log` (`{text}`), `yield` (`{value}`) and `call` (`{id, name, input}`) events, then `done` with the run.",
+        ),
         204: { description: "Last-Event-ID is that of the `done` event." },
+        ...lookUp,
+      },
+    },
+  },
+  "/v1/runs/{id}/calls/{callId}": {
+    post: {
+      operationId: "answerCall",
+      summary: "Answer a tool call",
+      parameters: [runId, parameter("path", "callId", "The id of one of its `pendingCalls`."), ...waitForEnd],
+      requestBody: body("ToolAnswer", "The first answer stands, and a repeat is harmless."),
+      responses: {
+        200: json("Run", "The run. With `wait`, once it has finished or a call is pending."),
+        ...queued,
         ...lookUp,
       },
     },

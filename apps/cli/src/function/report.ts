@@ -1,6 +1,6 @@
 // What the commands print. Only results go to stdout.
 import { styleText } from "node:util";
-import type { ErrorCause, RunError, Warning } from "@fnq/protocol";
+import type { CallRecord, ErrorCause, RunError, Warning } from "@fnq/protocol";
 
 /** How much of a long line is shown on each side of the caret. */
 const MARGIN = 60;
@@ -40,6 +40,11 @@ function details({ data, cause }: Pick<ErrorCause, "data" | "cause">): string[] 
     ...(data ? [`  data: ${JSON.stringify(data)}`] : []),
     ...(cause ? [`  caused by ${cause.name ? `${cause.name}: ` : ""}${cause.message}`, ...details(cause)] : []),
   ];
+}
+
+export function describeCall({ kind, name, ok, ms }: CallRecord): string {
+  const took = paint("dim", `${Math.round(ms)} ms`);
+  return `${paint("cyan", kind)} ${oneLine(name)} ${ok ? "ok" : paint("red", "failed")} ${took}`;
 }
 
 /** `source` is the function's code, from which the warning's line is shown. */

@@ -2,7 +2,7 @@ import { EXIT } from "../usage.ts";
 import type { LiveOutput } from "./backend.ts";
 import { chooseBackend } from "./choose-backend.ts";
 import type { FunctionOptions } from "./options.ts";
-import { describeProblem, describeWarning, paint, printJson } from "./report.ts";
+import { describeCall, describeProblem, describeWarning, paint, printJson } from "./report.ts";
 import { displayName, readRequest } from "./request.ts";
 import { stopOnSignal } from "./signals.ts";
 
@@ -37,6 +37,7 @@ export async function run(file: string | undefined, options: FunctionOptions): P
   const stop = stopOnSignal();
   const log = new Log();
   const finished = await backend.run(request, log, stop);
+  for (const call of finished.calls ?? []) log.say(describeCall(call));
   for (const warning of finished.warnings ?? []) log.say(describeWarning(displayName(file), warning, request.code));
   if (finished.error) log.say(describeProblem(displayName(file), finished.error));
   if (options.json) printJson(finished);
