@@ -159,7 +159,7 @@ export class Executor {
     if (!imports?.length) return this.#isolates.run(compiled, host);
     const { tenant, startBy } = compiled;
     return this.#bundles.get({ tenant, packages, imports, startBy }, host).then((got) => {
-      if ("source" in got) return this.#isolates.run(compiled, host);
+      if ("source" in got) return this.#isolates.run(compiled, host, got);
       return "declined" in got ? got : ended(got);
     });
   }

@@ -1,5 +1,5 @@
 // What a worker and its runner processes send each other.
-import type { CompiledRun, EngineResult, GuestLimits } from "@fnq/engine";
+import type { Bundle, CompiledRun, EngineResult, GuestLimits } from "@fnq/engine";
 import type { HostError, Reply } from "@fnq/guest/channel";
 import { MiB, type RunError } from "@fnq/protocol";
 
@@ -29,7 +29,9 @@ export interface MemoryLimit {
 
 export type ToRunner =
   | { type: "config"; config: RunnerConfig }
-  | { type: "run"; id: number; compiled: CompiledRun; memoryLimit: MemoryLimit }
+  | { type: "run"; id: number; compiled: CompiledRun; memoryLimit: MemoryLimit; bundleId?: string }
+  | { type: "bundle"; bundle: Bundle }
+  | { type: "drop-bundle"; id: string }
   | { type: "stop"; id: number; error: RunError }
   | { type: "reply"; id: number; requestId: number; reply: Reply }
   /** The size to which the runner can grow with what is left of the worker's budget, at most its own limit. */
@@ -73,7 +75,10 @@ export function inputBytes({ inputs }: CompiledRun): number {
   return inputs.reduce((sum, input) => sum + input.length, 0);
 }
 
-/** What a run is expected to take until it is measured. Its input is there as text, and as the values parsed from that. */
-export function expectedBytes(compiled: CompiledRun): number {
-  return MiB + 3 * inputBytes(compiled);
+/**
+ * What a run is expected to take until it is measured. Its input is there as text, and as the values parsed from that.
+ * Its bundle is there as text, as bytecode, and as the objects that its packages make.
+ */
+export function expectedBytes(compiled: CompiledRun, bundleBytes = 0): number {
+  return MiB + 3 * inputBytes(compiled) + 6 * bundleBytes;
 }

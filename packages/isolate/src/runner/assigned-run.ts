@@ -2,6 +2,7 @@ import type { CompiledRun, EngineResult } from "@fnq/engine";
 import type { Reply } from "@fnq/guest/channel";
 import { MiB, type RunError } from "@fnq/protocol";
 import { type FromRunner, expectedBytes, type MemoryLimit, type RunnerConfig } from "../channel/messages.ts";
+import type { BundleScript } from "./bundle-script.ts";
 import type { CpuAccount } from "./cpu-meter.ts";
 import type { HostServices } from "./host/host-calls.ts";
 import type { IsolatePool } from "./isolate-pool.ts";
@@ -15,6 +16,7 @@ export interface Assignment {
   id: number;
   compiled: CompiledRun;
   memoryLimit: MemoryLimit;
+  bundle?: BundleScript;
 }
 
 /** A runner as its runs see it. */
@@ -37,6 +39,7 @@ export abstract class AssignedRun implements Assignment, MemoryUser, CpuAccount 
   readonly id: number;
   readonly compiled: CompiledRun;
   readonly memoryLimit: MemoryLimit;
+  readonly bundle: BundleScript | undefined;
   readonly tenant: string;
   readonly limitBytes: number;
   readonly expectedBytes: number;
@@ -46,13 +49,14 @@ export abstract class AssignedRun implements Assignment, MemoryUser, CpuAccount 
   shed = false;
   protected readonly owner: RunOwner;
 
-  constructor({ id, compiled, memoryLimit }: Assignment, owner: RunOwner) {
+  constructor({ id, compiled, memoryLimit, bundle }: Assignment, owner: RunOwner) {
     this.id = id;
     this.compiled = compiled;
     this.memoryLimit = memoryLimit;
+    this.bundle = bundle;
     this.tenant = compiled.tenant;
     this.limitBytes = memoryLimit.mb * MiB;
-    this.expectedBytes = expectedBytes(compiled);
+    this.expectedBytes = expectedBytes(compiled, bundle?.bytes);
     this.owner = owner;
   }
 

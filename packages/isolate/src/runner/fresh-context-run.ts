@@ -59,7 +59,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
       this.#deadline.set(timeoutMs, () => this.stop(timeoutError(timeoutMs)));
       this.#meter(isolate);
     };
-    this.#follow(isolate.start(source, this.compiled, startClocks));
+    this.#follow(isolate.start(source, this.compiled, startClocks, this.bundle));
     // The isolate has its own copy, and the run may wait for long.
     this.compiled.inputs = [];
   }

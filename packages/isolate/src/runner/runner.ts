@@ -8,6 +8,7 @@ import {
   type ToRunner,
 } from "../channel/messages.ts";
 import type { AssignedRun, Assignment, RunOwner } from "./assigned-run.ts";
+import { BundleScript } from "./bundle-script.ts";
 import { CpuMeter } from "./cpu-meter.ts";
 import { FreshContextRun } from "./fresh-context-run.ts";
 import type { GuestScript } from "./guest-script.ts";
@@ -51,6 +52,7 @@ export class Runner implements RunOwner {
   readonly cpu = new CpuMeter();
   readonly slowCalls: SlowCallThreads;
   readonly #runs = new Map<number, AssignedRun>();
+  readonly #bundles = new Map<string, BundleScript>();
   readonly #queue = new StartQueue<AssignedRun>(
     (run) => this.#hasRoom(run) && !this.turns.isTooSoon(run, "new") && !this.#outbox.backedUp,
     (run) => this.#start(run),
@@ -83,8 +85,14 @@ export class Runner implements RunOwner {
 
   receive(message: Exclude<ToRunner, { type: "config" }>): void {
     switch (message.type) {
-      case "run":
-        return this.#admit(message, this.config.reuseContexts && this.#reuse.shouldTry(message.compiled));
+      case "run": {
+        const assignment = message.bundleId ? { ...message, bundle: this.#bundles.get(message.bundleId) } : message;
+        return this.#admit(assignment, this.config.reuseContexts && this.#reuse.shouldTry(message.compiled));
+      }
+      case "bundle":
+        return void this.#bundles.set(message.bundle.id, new BundleScript(message.bundle.id, message.bundle.source));
+      case "drop-bundle":
+        return void this.#bundles.delete(message.id);
       case "stop":
         return this.#runs.get(message.id)?.stop(message.error);
       case "reply":

@@ -2,9 +2,12 @@ import { AUTHOR_FILE, type CompiledRun, type GuestLimits } from "@fnq/engine";
 import { type Call, type ContextKind, ENTRY_HOOK, type GuestMessage, type HostMessage } from "@fnq/guest/channel";
 import ivm from "isolated-vm";
 import { LRUCache } from "lru-cache";
+import type { BundleScript } from "./bundle-script.ts";
 import type { GuestScript } from "./guest-script.ts";
 
 const PROGRAM_CACHE_CHARS = 2 * 1024 * 1024;
+/** Beyond these, an isolate takes the bytecode from its runner again. */
+const BUNDLES_KEPT = 2;
 const MEASURE_AFTER_MS = 0.5;
 const COPY = { arguments: { copy: true } } as const;
 
@@ -65,6 +68,7 @@ export class WarmIsolate {
     sizeCalculation: (_, source) => Math.min(source.length + 4096, PROGRAM_CACHE_CHARS),
     dispose: (program) => program.release(),
   });
+  readonly #bundles = new LRUCache<string, ivm.Script>({ max: BUNDLES_KEPT, dispose: (script) => script.release() });
   #measured = { bytes: 0, atHeldMs: -Infinity };
   #realm: Realm | undefined;
 
@@ -130,9 +134,15 @@ export class WarmIsolate {
   }
 
   /** A run's first turn. Each turn resolves when the author's code has nothing more to do for now. */
-  async start(source: string, { profile, bindings, env, inputs }: CompiledRun, ready: () => void): Promise<void> {
+  async start(
+    source: string,
+    { profile, bindings, env, inputs }: CompiledRun,
+    ready: () => void,
+    bundle?: BundleScript,
+  ): Promise<void> {
     const { context, enter, connecting } = this.prepare();
     if (connecting) await connecting;
+    if (bundle) await this.#giveBundle(bundle, context, enter);
     ready();
     const program = this.#programs.get(source) ?? (await this.#load(source, context));
     const run = [profile, bindings, env, ...inputs.map(String)];
@@ -166,6 +176,15 @@ export class WarmIsolate {
     } catch {
       // It had passed its memory limit, which can happen at any moment on its own thread.
     }
+  }
+
+  /** Running a bundle's script only makes a function, so no code of a package has run when this resolves. */
+  async #giveBundle(bundle: BundleScript, context: ivm.Context, enter: ivm.Reference): Promise<void> {
+    let script = this.#bundles.get(bundle.id);
+    if (script) await bundle.learnFrom(this.#isolate);
+    else this.#bundles.set(bundle.id, (script = await bundle.compileIn(this.#isolate)));
+    const factory = await script.run(context, { reference: true });
+    enter.applySync(undefined, ["bundle", factory.derefInto({ release: true })]);
   }
 
   async #load(source: string, context: ivm.Context): Promise<Program> {

@@ -1,4 +1,4 @@
-import type { CompiledRun, EngineResult, RunHost } from "@fnq/engine";
+import type { Bundle, CompiledRun, EngineResult, RunHost } from "@fnq/engine";
 import type { Reply } from "@fnq/guest/channel";
 import { MiB } from "@fnq/protocol";
 import { errorReply, type MemoryLimit, type ReturnReason } from "../channel/messages.ts";
@@ -11,6 +11,7 @@ const GRACE_MS = 10_000;
 /** A run, with all that the worker needs to send it to a runner. */
 export interface IsolateRun {
   compiled: CompiledRun;
+  bundle?: Bundle;
   memoryLimit: MemoryLimit;
   host: RunHost;
 }

@@ -2,6 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Budget } from "@fnq/budget";
 import {
+  type Bundle,
   type CompiledRun,
   type Declined,
   ended,
@@ -51,8 +52,8 @@ export class IsolateEngine {
    * twice, are repeated alone. One that kills a runner of its own is the culprit. Rejects with a `StartError` if
    * runners cannot be confined.
    */
-  async run(compiled: CompiledRun, host: RunHost): Promise<EngineResult | Declined> {
-    const run: IsolateRun = { compiled, host, memoryLimit: memoryLimitOf(compiled.limits, this.#settings) };
+  async run(compiled: CompiledRun, host: RunHost, bundle?: Bundle): Promise<EngineResult | Declined> {
+    const run: IsolateRun = { compiled, bundle, host, memoryLimit: memoryLimitOf(compiled.limits, this.#settings) };
     const arrivedAt = performance.now();
     let alone = false;
     for (let losses = 0; !this.#closed;) {
@@ -94,7 +95,7 @@ export class IsolateEngine {
 
   async #runShared(run: IsolateRun): Promise<DispatchEnd> {
     const { tenant } = run.compiled;
-    if (!this.#hasRoom(run.compiled)) return { type: "returned", reason: "memory" };
+    if (!this.#hasRoom(run)) return { type: "returned", reason: "memory" };
     const runner = this.#pool.forTenant(tenant);
     const end = await runner.run(run);
     if (end.type === "returned" && end.reason === "memory") this.#pool.hadNoRoom(runner, tenant);
@@ -102,9 +103,9 @@ export class IsolateEngine {
   }
 
   /** Idle runners keep the budget from ever being empty, so a tenant that holds nothing needs only what is free. */
-  #hasRoom(compiled: CompiledRun): boolean {
+  #hasRoom({ compiled, bundle }: IsolateRun): boolean {
     const memory = this.#memory;
-    const bytes = expectedBytes(compiled);
+    const bytes = expectedBytes(compiled, bundle?.source.length);
     if (memory.hasRoom(compiled.tenant, bytes) || isSmallBesideLargest(memory, compiled.tenant, bytes)) return true;
     return memory.heldBy(compiled.tenant) === 0 && Math.min(bytes, memory.limit / 4) <= memory.limit - memory.used;
   }

@@ -7,6 +7,7 @@ import { type FromRunner, inputBytes, type RunnerConfig, type ToRunner } from ".
 import { CANNOT_CONFINE, CHANNEL_FD } from "../launch.ts";
 import { Dispatch, type DispatchEnd, type IsolateRun } from "./dispatch.ts";
 import type { RunnerEnd } from "./options.ts";
+import { RunnerBundles } from "./runner-bundles.ts";
 import { RunnerChannel } from "./runner-channel.ts";
 import { RunnerMemory } from "./runner-memory.ts";
 
@@ -38,6 +39,7 @@ export class RunnerProcess {
   readonly memory: RunnerMemory;
   readonly #child: ChildProcess;
   readonly #channel: RunnerChannel;
+  readonly #bundles: RunnerBundles;
   readonly #listener: RunnerListener;
   readonly #dispatches = new Map<number, Dispatch>();
   /** When each tenant last had something here, by `#clockMs`. */
@@ -57,6 +59,7 @@ export class RunnerProcess {
     this.#listener = listener;
     this.#child = child;
     this.memory = new RunnerMemory(budget, config.memoryBytes, child.pid);
+    this.#bundles = new RunnerBundles(config.memoryBytes, (message) => this.send(message));
     this.#channel = new RunnerChannel(child.stdio[CHANNEL_FD] as Duplex, config, {
       received: (message) => this.#receive(message),
       malformed: (id) => this.#misbehaved(id),
@@ -87,8 +90,8 @@ export class RunnerProcess {
   }
 
   run(run: IsolateRun): Promise<DispatchEnd> {
-    const { compiled, memoryLimit, host } = run;
-    const bytes = inputBytes(compiled);
+    const { compiled, bundle, memoryLimit, host } = run;
+    const bytes = inputBytes(compiled) + this.#bundles.bytesToSend(bundle);
     const isLarge = bytes >= LARGE_INPUT_BYTES;
     if (isLarge && !this.memory.queuedInputs.hasRoom(compiled.tenant, bytes))
       return Promise.resolve({ type: "returned", reason: "memory" });
@@ -99,7 +102,8 @@ export class RunnerProcess {
       if (isLarge) this.memory.queuedInputs.take(compiled.tenant, (dispatch.queuedBytes = bytes));
       this.#dispatches.set(id, dispatch);
       this.#tenants.set(compiled.tenant, this.#clockMs);
-      this.send({ type: "run", id, compiled, memoryLimit });
+      if (bundle) this.#bundles.provide(bundle);
+      this.send({ type: "run", id, compiled, memoryLimit, bundleId: bundle?.id });
       host.stop.listen((error) => {
         dispatch.stopped();
         if (this.#dispatches.has(id)) this.send({ type: "stop", id, error });
