@@ -6,5 +6,5 @@ export const CHANNEL_FD = 3;
 export const UNCONFINED = "--unconfined";
 /** The exit status of a runner that could not confine itself. */
 export const CANNOT_CONFINE = 78;
-/** Node's threads for slow calls, such as compression. They start at the first such call. */
+/** Node's threads for slow calls, such as compression. */
 export const SLOW_CALL_THREADS = 64;

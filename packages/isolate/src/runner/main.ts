@@ -1,4 +1,5 @@
 // The entry point of a runner process.
+import { randomBytes } from "node:crypto";
 import { writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { constants, getPriority, setPriority } from "node:os";
@@ -28,6 +29,10 @@ try {
   writeSync(2, (error as Error).message);
   process.exit(CANNOT_CONFINE);
 }
+
+// Node starts its whole thread pool at the first slow call, and waits for each thread. On a busy machine that would take
+// much of a run's timeout, so it is done ahead, but late enough that a short `fnq run` does not pay for it.
+setTimeout(() => randomBytes(1, () => {}), 200);
 
 let runner: Runner | undefined;
 const frames = new FrameReader(Infinity, (frame) => {

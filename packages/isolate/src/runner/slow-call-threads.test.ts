@@ -15,16 +15,16 @@ test("however many calls forty tenants make, another's starts at once", async ()
   expect(threads.waiting).toBe(1200 - started);
 });
 
-test("a tenant's calls go four at a time, in order, also after one fails", async () => {
+test("a tenant's calls go two at a time, in order, also after one fails", async () => {
   const threads = new SlowCallThreads(1000);
   const started = [];
   for (let call = 0; call < 6; call++)
     threads.use("a", 0, () => new Promise((_, fail) => started.push({ call, fail }))).catch(() => {});
   await settle();
-  expect(started).toHaveLength(4);
-  started[2].fail();
+  expect(started).toHaveLength(2);
+  started[1].fail();
   await settle();
-  expect(started.map(({ call }) => call)).toEqual([0, 1, 2, 3, 4]);
+  expect(started.map(({ call }) => call)).toEqual([0, 1, 2]);
 });
 
 test("calls that can take much memory wait for it, and small ones pass", async () => {

@@ -7,8 +7,8 @@ import { MiB } from "@fnq/protocol";
 import { SLOW_CALL_THREADS } from "../launch.ts";
 import { TenantLines } from "./tenant-lines.ts";
 
-/** A runner stands for about one core, so more would finish no sooner. */
-const MOST_PER_TENANT = 4;
+/** A runner stands for about one core, so more would finish no sooner, and would take that core from other tenants. */
+const MOST_PER_TENANT = 2;
 /** With this many in use, a tenant gets one thread at a time. */
 const CROWDED = SLOW_CALL_THREADS / 4;
 /** The number of threads is bound enough for calls that take less. */
