@@ -92,7 +92,8 @@ describe.each(["with no server", "with --url"])("%s", (backend) => {
     expect(stderr).toMatch(/^1 succeeded, \d cancelled, \d+ not run.\n$/);
   });
 
-  test("a terminal gets a progress bar", async () => {
+  // The pty module of the Python that comes with macOS never returns from spawn.
+  test.runIf(process.platform === "linux")("a terminal gets a progress bar", async () => {
     const inTerminal = "import pty, sys; sys.exit(pty.spawn(sys.argv[1:]))";
     writeFileSync(join(cwd, "two.jsonl"), numbered(2));
     const args = ["batch", "calls.js", "two.jsonl", ...at("/gate/bar"), ...withUrl()];

@@ -61,16 +61,19 @@ describe.each(["with no server", "with --url"])("%s", (backend) => {
     });
   });
 
-  test("a .py file is Python, and numbers keep their digits", async () => {
+  test.runIf(process.platform === "linux")("a .py file is Python, and numbers keep their digits", async () => {
     const { stdout } = await start(["run", "exact.py", "--params", '{"n": 12345678901234567890, "x": 1.0}']).ended;
     expect(stdout).toBe("[12345678901234567891,1.0]\n");
   });
 
-  test("keys that look like numbers keep their order, in both directions", async () => {
-    const args = ["run", "--language", "python", "--params", '{"by": {"9": 1, "b": 2, "3": 3}}'];
-    const { stdout } = await start(args, 'return {**params["by"], 1: 4}').ended;
-    expect(stdout).toBe('{"9":1,"b":2,"3":3,"1":4}\n');
-  });
+  test.runIf(process.platform === "linux")(
+    "keys that look like numbers keep their order, in both directions",
+    async () => {
+      const args = ["run", "--language", "python", "--params", '{"by": {"9": 1, "b": 2, "3": 3}}'];
+      const { stdout } = await start(args, 'return {**params["by"], 1: 4}').ended;
+      expect(stdout).toBe('{"9":1,"b":2,"3":3,"1":4}\n');
+    },
+  );
 
   test("logs and yields appear while the function runs, and its calls at the end", async () => {
     const gate = `/gate/${encodeURIComponent(backend)}`;

@@ -38,7 +38,7 @@ async function token({ secret = SECRET, alg = "HS256", iss = "sim-internal", aud
   return { authorization: `Bearer ${await jwt.sign(Buffer.from(secret))}` };
 }
 
-test.each([
+test.for([
   [
     "both syntaxes reach blocks, and one that did not run is null",
     {
@@ -121,7 +121,8 @@ test.each([
     { code: "", params: null, workspaceId: "", timeout: "900", title: "t" },
     null,
   ],
-])("%s", async (_, request, result) => {
+] as const)("%s", async ([, request, result], { skip }) => {
+  skip("language" in request && request.language === "python" && process.platform !== "linux");
   const { status, body } = await execute(request);
   expect([status, body]).toEqual([
     200,
@@ -129,7 +130,7 @@ test.each([
   ]);
 });
 
-test("an integer keeps its digits on the way in and out", async () => {
+test.runIf(process.platform === "linux")("an integer keeps its digits on the way in and out", async () => {
   const { text } = await execute(
     '{"language": "python", "code": "return n + 1", "contextVariables": {"n": 9007199254740992}}',
   );
