@@ -1,5 +1,6 @@
 import type { ServerResponse } from "node:http";
 import { gzipSync } from "node:zlib";
+import { Fnq } from "@fnq/client";
 import { AGENT_GLOBALS, BLOCKED_IN_AGENT, ISOLATE_MODULES } from "@fnq/engine";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { FnqProcess, startFnq } from "./harness/fnq.ts";
@@ -104,6 +105,13 @@ test.each([
   expect(body).toMatchObject({ ok: true, references: { blocks: ["block"], env: ["NAME"] } });
 });
 
+test("for an isolate, it is told the modules and packages that the check allows", async () => {
+  model.script('import fs from "fs"; return 1', 'import dayjs from "dayjs"; return 1');
+  const { body } = await generate({ engine: "isolate", packages: ["dayjs"] });
+  expect(model.asked[0]?.messages[0]?.content).toContain(`${ISOLATE_MODULES.workflow.join(", ")}.\n- These packages`);
+  expect(body).toMatchObject({ code: expect.stringContaining("dayjs"), check: { ok: true, engine: "isolate" } });
+});
+
 test("with code, the prompt is a change to it", async () => {
   model.script("return 2");
   await generate({ code: "// ```\nreturn 1", prompt: "double it" });
@@ -166,6 +174,13 @@ test("each way to end has been counted", async () => {
   const count = (result: string) => scrape.sum("fnq_wand_requests_total", { result });
   expect(["failed_check", "failed", "refused"].map(count)).toEqual([4, 10, 1]);
   expect(count("passed")).toBeGreaterThan(0);
+});
+
+test("the client gets the code, and does not repeat a failure", async () => {
+  const fnq = new Fnq({ url: api.url });
+  model.script("return 1", answering(500, "down"), "return 2");
+  expect(await fnq.generate({ prompt: "one" })).toMatchObject({ code: "return 1", check: { ok: true } });
+  await expect(fnq.generate({ prompt: "two" })).rejects.toMatchObject({ code: "wand_failed" });
 });
 
 test("a caller that leaves ends the model's work", async () => {

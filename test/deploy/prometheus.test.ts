@@ -63,7 +63,7 @@ test("runs that wait for their own tenant's limit move neither the scaler's quer
   await reads(SCALER_QUERY).toEqual([1]);
   await reads("fnq_queue_oldest_run_age_seconds").toEqual([0]);
   upstream.open("/gate/plan");
-  await batch;
+  expect(await batch).toHaveLength(50);
 }, 90_000);
 
 test("under load on two workers, every query of the dashboard has data", async () => {

@@ -64,7 +64,7 @@ export class Api {
     });
     readBodies(app, services.transfers, settings.MAX_REQUEST_BYTES);
     serveProbes(app, probes);
-    servePlayground(app);
+    servePlayground(app, services);
     countRequests(app, registry);
     reportQueueFigures(registry, services.producer, settings);
     reportTransfers(registry, services.transfers);

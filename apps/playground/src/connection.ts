@@ -54,12 +54,13 @@ export class Connection extends EventTarget {
   }
 
   async #fetch(url: RequestInfo | URL, init: RequestInit = {}): Promise<Response> {
-    // The feed is silent on purpose until a run ends.
-    const isHeld = String(url).startsWith(`${this.url}v1/feed`);
+    // The feed is silent on purpose until a run ends. The wand waits for its model, whose failure is a 502.
+    const isWand = String(url) === `${this.url}v1/generate`;
+    const isHeld = isWand || String(url).startsWith(`${this.url}v1/feed`);
     const timer = isHeld ? undefined : setTimeout(() => this.#overdue.add(init) && this.#showBanner(), OVERDUE_MS);
     try {
       const response = await fetch(url, init);
-      if (UNAVAILABLE.includes(response.status)) void this.#probeUntilRestored();
+      if (UNAVAILABLE.includes(response.status) && !isWand) void this.#probeUntilRestored();
       else this.#noteKey(response.status === 401);
       return response;
     } catch (error) {

@@ -11,6 +11,7 @@ import { OutcomeView } from "./outcome-view.ts";
 import { RunControl } from "./run-control.ts";
 import { SAMPLES } from "./samples/samples.ts";
 import { TabMemory } from "./tab-memory.ts";
+import { Wand } from "./wand.ts";
 
 const COPIED_MS = 2000;
 const KEY_HINT_MS = 15_000;
@@ -27,6 +28,7 @@ export class Playground implements Desk {
   readonly #form: DraftForm;
   readonly #control: RunControl;
   readonly #examples: Examples;
+  readonly #wand: Wand;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -46,6 +48,7 @@ export class Playground implements Desk {
     const outcome = new OutcomeView(find("#outcome"), (position) => form.editor.goTo(position));
     this.#control = new RunControl(form.editor, outcome, connection, () => memory.saveSoon());
     this.#examples = new Examples(this, setAside);
+    this.#wand = new Wand(form, connection);
 
     connection.keyField.value = apiKey;
     connection.keyField.addEventListener("input", () => {
@@ -70,6 +73,7 @@ export class Playground implements Desk {
   }
 
   set work({ draft, runId }: Work) {
+    this.#wand.stop();
     this.#form.draft = draft;
     this.#control.show(runId);
   }
@@ -103,7 +107,7 @@ export class Playground implements Desk {
   #keyPressed(event: KeyboardEvent): void {
     const { key, ctrlKey, metaKey, shiftKey, repeat, target } = event;
     if (!(ctrlKey || metaKey) || find("#playground").hidden) return;
-    const isUndo = key === "z" && !shiftKey && target !== this.#connection.keyField;
+    const isUndo = key === "z" && !shiftKey && target !== this.#connection.keyField && target !== find("#wand-prompt");
     if (!(key === "Enter" || key === "." || (isUndo && !repeat && this.#examples.undo()))) return;
     event.preventDefault();
     event.stopPropagation();

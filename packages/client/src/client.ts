@@ -12,7 +12,7 @@ import type {
 import { RefusedError, RunFailedError } from "./errors.ts";
 import { finishedInOrder, isFinished } from "./finished-runs.ts";
 import type { BatchPageQuery, FeedQuery, ListQuery, UsageQuery } from "./queries.ts";
-import type { BatchRequest, RunRequest } from "./requests.ts";
+import type { BatchRequest, Generated, GenerateRequest, RunRequest } from "./requests.ts";
 import { messagesIn } from "./server-sent-events.ts";
 import { type Tool, ToolRunner } from "./tool-runner.ts";
 import { type Call, pause, Transport, type TransportOptions } from "./transport.ts";
@@ -149,6 +149,11 @@ export class Fnq {
   /** The save-time check. It runs nothing. */
   check(request: RunRequest, { signal }: CallOptions = {}): Promise<CheckResult> {
     return this.#transport.json({ method: "POST", path: "/v1/check", body: request, signal });
+  }
+
+  /** Has the server's model write a function. Each question costs, so one that may have arrived is not repeated. */
+  generate(request: GenerateRequest, { signal }: CallOptions = {}): Promise<Generated> {
+    return this.#transport.json({ method: "POST", path: "/v1/generate", body: request, signal, once: true });
   }
 
   /** Resolves to one finished run for each item, in order. */

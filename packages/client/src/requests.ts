@@ -1,4 +1,4 @@
-import type { Language, Limits } from "@fnq/protocol/answers";
+import type { CheckResult, Language, Limits } from "@fnq/protocol/answers";
 
 export interface RunRequest {
   /** The function. */
@@ -48,4 +48,21 @@ export interface BatchRequest extends RunRequest {
   concurrency?: number;
   /** One run each. An item is laid over the shared `params` and `blocks` by top-level key. */
   items: Pick<RunRequest, "params" | "blocks">[];
+}
+
+type Dialect = "profile" | "language" | "engine" | "packages";
+type Inputs = "params" | "blocks" | "context" | "env" | "tools" | "apis";
+
+/** The model is told the inputs' names and shapes, and never their values. */
+export interface GenerateRequest extends Pick<RunRequest, Dialect | Inputs | "tenant"> {
+  /** What the function should do, or how `code` should change. */
+  prompt: string;
+  /** The function to change. */
+  code?: string;
+}
+
+export interface Generated {
+  code: string;
+  /** The save-time check of that code, which it may have failed. */
+  check: CheckResult;
 }

@@ -159,6 +159,8 @@ export const checkResultSchema = z.object({
   references: z.object({ blocks: z.array(z.string()), env: z.array(z.string()) }),
 }) satisfies z.ZodType<CheckResult>;
 
+export const generatedSchema = z.object({ code: z.string(), check: checkResultSchema });
+
 export const cancelledSchema = z.object({ cancelled: count.describe("How many runs had not finished.") });
 
 export const refusalSchema = z.object({

@@ -2,11 +2,13 @@ import { REFUSAL_STATUS, type RefusalCode } from "@fnq/protocol";
 import { batchRequestSchema, runRequestSchema } from "@fnq/protocol/schema";
 import { z } from "zod";
 import { executeRequestSchema } from "../sim/execute-schema.ts";
+import { generateRequestSchema } from "../wand/generate-schema.ts";
 import * as answers from "./answer-schemas.ts";
 
 const SCHEMAS = {
   RunRequest: runRequestSchema,
   BatchRequest: batchRequestSchema,
+  GenerateRequest: generateRequestSchema,
   ExecuteRequest: executeRequestSchema,
   ToolAnswer: answers.toolAnswerSchema,
   Run: answers.runSchema,
@@ -20,6 +22,7 @@ const SCHEMAS = {
   BatchPage: answers.batchPageSchema,
   ExpiredRun: answers.expiredRunSchema,
   CheckResult: answers.checkResultSchema,
+  Generated: answers.generatedSchema,
   Cancelled: answers.cancelledSchema,
   ExecuteAnswer: answers.executeAnswerSchema,
   ExecuteTimeout: z.union([answers.executeAnswerSchema, answers.refusalSchema]),

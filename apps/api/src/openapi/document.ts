@@ -96,6 +96,18 @@ const runPaths = {
       responses: { 200: json("CheckResult", "What was found."), ...withBody },
     },
   },
+  "/v1/generate": {
+    post: {
+      operationId: "generate",
+      summary: "Have a model write a function",
+      requestBody: body("GenerateRequest", "The model is told the inputs' names and shapes, and never their values."),
+      responses: {
+        200: json("Generated", "The code, and its save-time check, which it may have failed."),
+        ...withBody,
+        ...refusals("queue_full", "wand_disabled", "wand_failed", "unavailable"),
+      },
+    },
+  },
   "/api/function/execute": {
     post: {
       operationId: "execute",

@@ -2,6 +2,7 @@ import { hash, randomBytes } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { distFile } from "@fnq/assets";
 import type { FastifyInstance } from "fastify";
+import type { Services } from "../services.ts";
 
 const ASSET_TYPES = {
   "main.js": "text/javascript; charset=utf-8",
@@ -37,7 +38,7 @@ function builtFile(name: string): () => Promise<{ text: string; etag: string }> 
 }
 
 /** The page holds nothing private and needs no key. What it asks of the API does. */
-export function servePlayground(app: FastifyInstance): void {
+export function servePlayground(app: FastifyInstance, { wand }: Services): void {
   const page = builtFile("index.html");
   app.get("/", async (_, reply) => {
     const { text } = await page();
@@ -45,7 +46,7 @@ export function servePlayground(app: FastifyInstance): void {
     return reply
       .headers({ ...HEADERS, "content-security-policy": policy(nonce), "cache-control": "no-store" })
       .type("text/html; charset=utf-8")
-      .send(text.replace("{{nonce}}", nonce));
+      .send(text.replace("{{nonce}}", nonce).replace("{{wand}}", String(wand !== undefined)));
   });
 
   for (const [name, type] of Object.entries(ASSET_TYPES)) {

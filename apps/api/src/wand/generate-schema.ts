@@ -8,6 +8,7 @@ export const generateRequestSchema = runRequestSchema
     profile: true,
     language: true,
     engine: true,
+    packages: true,
     params: true,
     blocks: true,
     context: true,

@@ -19,13 +19,18 @@ const REFERENCES =
   "Use only the names that are listed as inputs.";
 const WEB_APIS = "fetch, URL, Buffer, crypto, Intl, timers and web streams are globals. There is no process.";
 
-function workflowRules(language: Language): string[] {
-  const libraries =
-    language === "python"
-      ? "Prefer the standard library. params is a dict, and references give dicts and lists."
-      : `${WEB_APIS} Import a package only if the task needs it.`;
-  const references = "Read a block's output as <block.field[0].other>, a variable as {{NAME}}, and params directly.";
-  return [BODY, references, REFERENCES, libraries];
+function workflowRules({ language, engine, packages }: GenerateRequest): string[] {
+  const modules =
+    engine === "isolate" ? `Only these modules can be imported: ${ISOLATE_MODULES.workflow.join(", ")}.` : undefined;
+  return [
+    BODY,
+    "Read a block's output as <block.field[0].other>, a variable as {{NAME}}, and params directly.",
+    REFERENCES,
+    ...(language === "python"
+      ? ["Use the standard library. params is a dict, and references give dicts and lists."]
+      : [WEB_APIS, modules ?? "Import one of Node's modules only if the task needs it."]),
+    ...(packages.length > 0 ? [`These packages can be imported as well: ${packages.join(", ")}.`] : []),
+  ];
 }
 
 function toolRules(): string[] {
@@ -51,7 +56,7 @@ function agentRules(): string[] {
   ];
 }
 
-const RULES: Record<Profile, (language: Language) => string[]> = {
+const RULES: Record<Profile, (request: GenerateRequest) => string[]> = {
   workflow: workflowRules,
   tool: toolRules,
   agent: agentRules,
@@ -75,7 +80,7 @@ export function rulesMessage(request: GenerateRequest): string {
   return [
     `You write one ${LANGUAGE_NAMES[language]} function for a workflow platform.`,
     "Answer with its whole code in one Markdown code block, and nothing else. The rules:",
-    ...[...RULES[profile](language), ...callRules(request), "The result must be JSON."].map((rule) => `- ${rule}`),
+    ...[...RULES[profile](request), ...callRules(request), "The result must be JSON."].map((rule) => `- ${rule}`),
   ].join("\n");
 }
 

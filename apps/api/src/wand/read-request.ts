@@ -17,6 +17,9 @@ export interface InputShape {
 
 /** A request to the wand that has passed validation. It holds no value of `params`, `blocks`, `context` or `env`. */
 export interface GenerateRequest extends Pick<Fields, "prompt" | "code" | "profile" | "language"> {
+  /** Where its imports would run. */
+  engine: Settings["IMPORTS_ENGINE"];
+  packages: string[];
   params: InputShape[];
   blocks: InputShape[];
   context: InputShape[];
@@ -45,11 +48,11 @@ const blank = (names: string[]): object => Object.fromEntries(names.map((name) =
 
 /** The request as `/v1/check` would have it, without the values. It always has names, so references are judged. */
 function checkRequestOf(fields: Fields, parts: Parts, settings: Settings): CheckRequest {
-  const { code = "", profile, language, engine, tenant, tools, apis, env = {} } = fields;
+  const { code = "", profile, language, engine, packages, tenant, tools, apis, env = {} } = fields;
   const names = new InputNames(code, 1, settings);
   const [params, blocks] = [parts.get("params"), parts.get("blocks")].map((part) => blank(names.of(part)));
   const inputs = { params, blocks, env: blank(Object.keys(env)), tools, apis };
-  const json = Buffer.from(JSON.stringify({ code, profile, language, engine, tenant, ...inputs }));
+  const json = Buffer.from(JSON.stringify({ code, profile, language, engine, packages, tenant, ...inputs }));
   if (json.length <= MAX_KEPT_BYTES) return readRunRequest(json, settings);
   throw new Refusal("too_large", `The wand takes up to ${MAX_KEPT_BYTES} bytes of code, apis and inputs' names.`);
 }
@@ -68,6 +71,8 @@ export function readGenerateRequest(body: Buffer, settings: Settings): GenerateR
     code,
     profile,
     language,
+    engine: fields.engine ?? settings.IMPORTS_ENGINE,
+    packages: fields.packages ?? [],
     toCheck: checkRequestOf(fields, parts, settings),
     params: shapesIn(parts.get("params")),
     blocks: shapesIn(parts.get("blocks")),

@@ -1,5 +1,5 @@
 import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
-import { indentWithTab } from "@codemirror/commands";
+import { indentWithTab, isolateHistory } from "@codemirror/commands";
 import { javascript } from "@codemirror/lang-javascript";
 import { python } from "@codemirror/lang-python";
 import { indentUnit, syntaxTree } from "@codemirror/language";
@@ -65,6 +65,13 @@ export class CodeEditor {
 
   set text(code: string) {
     loadText(this.#view, code, this.#extensions);
+  }
+
+  /** Unlike setting `text`, this is one step of the history. The editor takes the focus, so that undo goes to it. */
+  replace(code: string): void {
+    const changes = { from: 0, to: this.#view.state.doc.length, insert: code };
+    this.#view.dispatch({ changes, annotations: isolateHistory.of("full") });
+    this.goTo({ line: 1 });
   }
 
   /** Highlights and completes by the request's language, profile and inputs. */
