@@ -60,6 +60,9 @@ services:
       RUNNER_PROCESSES: "2"
       RUNNER_MEMORY_MB: "1024"
     networks: [default, queue]
+    # Installed packages go under /tmp. In memory they would count against the limit, so each worker has a volume.
+    tmpfs: []
+    volumes: [/tmp]
     # The worker takes this as its WORKER_MEMORY_MB, and keeps itself, its runners and its sandboxes within it.
     mem_limit: 4g
     deploy:

@@ -69,7 +69,8 @@ spec:
             failureThreshold: 6
           # No CPU limit: timeouts are wall time, so throttling would fail runs that did nothing wrong.
           resources:
-            requests: { cpu: "2", memory: 4Gi }
+            # The disk is for installed packages: SANDBOX_CACHE_MB, and the installs that are under way.
+            requests: { cpu: "2", memory: 4Gi, ephemeral-storage: 8Gi }
             # The worker takes this as its WORKER_MEMORY_MB, and keeps itself, its runners and its sandboxes within it.
             limits: { memory: 4Gi }
           securityContext:

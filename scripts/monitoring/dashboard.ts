@@ -87,9 +87,15 @@ const capacity = [
     "{{engine}} median": `${quantile(0.5, "engine", "fnq_run_duration_seconds")} > 0`,
     "{{engine}} p99": `${quantile(0.99, "engine", "fnq_run_duration_seconds")} > 0`,
   }),
-  graph("Starts a second", "A cold start had to wait for a new isolate or session.", "short", {
-    "{{engine}} {{start}}": `${rate("engine, start", "fnq_engine_starts_total")} > 0`,
-  }),
+  graph(
+    "Starts a second",
+    "A cold start had to wait for a new isolate or session, and a bundle for its packages.",
+    "short",
+    {
+      "{{engine}} {{start}}": `${rate("engine, start", "fnq_engine_starts_total")} > 0`,
+      "bundle {{status}}": rate("status", "fnq_bundle_load_seconds_count"),
+    },
+  ),
 ];
 
 const failures = [

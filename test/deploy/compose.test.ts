@@ -13,6 +13,7 @@ interface Service {
   environment: Record<string, string>;
   ports?: { host_ip?: string }[];
   volumes?: { type: string; source: string }[];
+  tmpfs?: string[];
   stop_grace_period?: string;
 }
 
@@ -54,6 +55,13 @@ test.each(["api", "worker"] as const)("the %s gets valid settings, and time for 
 
   expect(settings.API_KEYS !== undefined).toBe(role === "api");
   expect(seconds("h") * 3600 + seconds("m") * 60 + seconds("s")).toBeGreaterThan(settings.EXECUTION_TIMEOUT_MAX);
+});
+
+test("a worker keeps its installed packages on a disk", () => {
+  expect([services.worker.tmpfs ?? [], services.worker.volumes]).toMatchObject([
+    [],
+    [{ type: "volume", target: "/tmp" }],
+  ]);
 });
 
 test("Redis accepts its options, which keep every key and ask for the password", async () => {
