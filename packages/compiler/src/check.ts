@@ -22,7 +22,7 @@ export function sourceOf(spec: RunSpec, { env }: Credentials, importsEngine?: So
   return { code, language, profile, engine, importsEngine, packages, bothSyntaxes: sim && true, names };
 }
 
-/** A check judges references, and calls of APIs, only when its request gave names for them. */
+/** A check judges references, and calls of APIs and tools, only when its request gave names for them. */
 export function sourceToCheck(
   { spec, credentials, namesGiven, workflow }: CheckRequest,
   importsEngine?: Source["importsEngine"],
@@ -31,7 +31,7 @@ export function sourceToCheck(
   return {
     ...source,
     names: names && namesGiven ? { ...names, moreBlocks: workflow !== undefined } : undefined,
-    check: { apis: credentials.apis && Object.keys(credentials.apis) },
+    check: { apis: credentials.apis && Object.keys(credentials.apis), tools: spec.tools },
   };
 }
 

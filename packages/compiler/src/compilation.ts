@@ -29,7 +29,7 @@ export interface Source {
   /** Without them, references are listed but not judged. */
   names?: Names;
   /** Present for a save-time check, which also looks for what a run would find out by itself. */
-  check?: { apis?: string[] };
+  check?: { apis?: string[]; tools?: string[] };
 }
 
 export type Diagnostic = CheckResult["diagnostics"][number];

@@ -7,6 +7,7 @@ export const DIAGNOSTIC_CODES = [
   "blocked_name",
   "builtin_write",
   "unknown_api",
+  "unknown_tool",
 ] as const;
 
 /** The answer of the save-time check. */

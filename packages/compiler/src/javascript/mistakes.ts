@@ -2,7 +2,7 @@
 import type { AnyNode, Node } from "acorn";
 import { FENCE, fenceProblem } from "../mistakes/markdown-fence.ts";
 import { type Named, neverCalled } from "../mistakes/never-called.ts";
-import { listNames } from "../references/names.ts";
+import { unknownCalls } from "../mistakes/unknown-call.ts";
 import { constantText, exportName } from "./imports.ts";
 import type { Unit } from "./unit.ts";
 
@@ -46,13 +46,20 @@ export function reportUnknownApis(unit: Unit, known: string[]): void {
         (globals.has(node.object) || isImported(node.object, "apis"))
       : isImported(node, "execute");
 
-  const names = new Set(known);
-  for (const {
-    callee,
-    arguments: [first],
-  } of unit.syntax.all("CallExpression")) {
+  const calls = unit.syntax.all("CallExpression").flatMap(({ callee, arguments: [first] }) => {
     const name = constantText(first);
-    if (!first || name === undefined || names.has(name) || !isExecute(callee)) continue;
-    unit.report("unknown_api", first, `There is no API named "${name.slice(0, 200)}". ${listNames("APIs", known)}`);
-  }
+    return first && name !== undefined && isExecute(callee) ? [{ name, offset: first.start }] : [];
+  });
+  for (const problem of unknownCalls("api", calls, known)) unit.problems.push(problem);
+}
+
+/** Reports each `tools.name(…)` that names none of the request's tools. */
+export function reportUnknownTools(unit: Unit, known: string[]): void {
+  const globals = new Set<Node>(unit.globals().filter(({ name }) => name === "tools"));
+  const calls = unit.syntax.all("CallExpression").flatMap(({ callee }) => {
+    if (callee.type !== "MemberExpression" || !globals.has(callee.object)) return [];
+    const name = callee.computed ? constantText(callee.property) : unit.text(callee.property);
+    return name === undefined || name in Object.prototype ? [] : [{ name, offset: callee.property.start }];
+  });
+  for (const problem of unknownCalls("tool", calls, known)) unit.problems.push(problem);
 }

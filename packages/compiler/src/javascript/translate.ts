@@ -7,7 +7,7 @@ import { unwrapExports } from "./exports.ts";
 import { bindImports } from "./imports.ts";
 import { packageImports, refusedImports } from "./isolate-imports.ts";
 import { markStatements } from "./marks.ts";
-import { reportFence, reportNeverCalled, reportUnknownApis } from "./mistakes.ts";
+import { reportFence, reportNeverCalled, reportUnknownApis, reportUnknownTools } from "./mistakes.ts";
 import { Syntax } from "./parser.ts";
 import { prepareForReuse } from "./reusable.ts";
 import { explainParseError } from "./syntax-error.ts";
@@ -32,6 +32,7 @@ function translate(unit: Unit, source: Source, references: References): Translat
     if (node.meta.name === "import") unit.report("syntax_error", node, "import.meta is not available in a function.");
   }
   if (check?.apis) reportUnknownApis(unit, check.apis);
+  if (check?.tools) reportUnknownTools(unit, check.tools);
   const imports = bindImports(unit, profile);
   if (profile === "agent") return { engine: "isolate", problems, program: wrapModule(unit, imports.prologue) };
 

@@ -107,6 +107,17 @@ test.each([
   expect(diagnostics).toEqual(found("unknown_api", 2, /serach.*search/));
 });
 
+test.each([
+  ["javascript", "unknown_tool", "tools.search(); tools[name](); ((tools) => tools.mine())();\ntools.serach()"],
+  ["typescript", "unknown_tool", "const n: number = 1;\nawait tools['serach'](n)"],
+  ["python", "unknown_tool", "tools.search(); my.tools.other(); tools['{{HOST}}']() # tools.no()\ntools.serach(q=1)"],
+  ["python", "unknown_tool", "'tools.no()'\ntools['serach']()"],
+  ["python", "unknown_api", "tools = []; tools.append(1); apis.execute('se' + 'arch')\napis.execute('serach', {})"],
+] as const)("a check of %s finds the %s in %j", (language, code, text) => {
+  const { diagnostics } = compiled(text, { language, check: { tools: ["search"], apis: ["search"] } });
+  expect(diagnostics).toEqual(found(code, 2, /serach.*search/));
+});
+
 test("TypeScript that is sent as JavaScript is told so, and other mistakes are not", () => {
   expect(compiled("const n: number = <step1.n>").diagnostics).toEqual(found("syntax_error", 1, /"typescript"/));
   expect(compiled("const n = ;").diagnostics).toEqual(found("syntax_error", 1, /^Unexpected token$/));

@@ -9,6 +9,7 @@ import { indentAt, neverCalledInPython } from "./never-called.ts";
 import { syntaxProblem } from "./syntax.ts";
 import { Templates } from "./templates.ts";
 import { isFormatted, type Literal, tokenize, type Tokens } from "./tokenizer.ts";
+import { unknownCallsInPython } from "./unknown-calls.ts";
 
 const WORD_CHARACTER = /[\w\u0080-\uffff]/;
 const BRACES = /[{}]/g;
@@ -134,6 +135,10 @@ export function translatePython(code: string, source: Source, references: Refere
   const invalid = source.check && syntaxProblem(program.source, { indented });
   const problems = invalid
     ? [{ ...invalid, offset: originalOffset(program.segments, invalid.offset) }]
-    : [...neverCalledInPython(code, tokens), ...variablesReadFromProcess(code, source, references.used().env)];
+    : [
+        ...neverCalledInPython(code, tokens),
+        ...unknownCallsInPython(code, tokens, source.check),
+        ...variablesReadFromProcess(code, source, references.used().env),
+      ];
   return { engine: "sandbox", problems, program };
 }
