@@ -207,6 +207,13 @@ return seen`;
     expectRun(await withCalls(python(code), answering([3, 1, 2, 0])), gives([3, 1, 2, 0]));
   });
 
+  test("calls that are handed to asyncio overlap", async () => {
+    const code = `import asyncio
+task = asyncio.create_task(tools.echo(0))
+return await asyncio.gather(task, tools.echo(2), *[tools.echo(n) for n in (3, 4)])`;
+    expectRun(await withCalls(python(code), answering([3, 2, 1, 0])), gives([0, 2, 3, 4]));
+  });
+
   test("a run with tools calls out with its first connection, which is not made if that fails", async () => {
     const code = `import urllib.request\ntools.echo()\nreturn urllib.request.urlopen("${server.url}/" + params["path"]).status`;
     const beforeCallOut = vi.fn(async () => {});

@@ -26,6 +26,14 @@ export function describeContract(engine: "local" | "e2b", environment: Environme
     expectRun(await run(request), { ...expected, engine });
   });
 
+  test.each([python("return tools.echo([1])"), { code: "return tools.echo([1])", engine: "sandbox" as const }])(
+    "a tool call reaches the worker from guest %#",
+    async (request) => {
+      const finished = await run({ ...request, tools: ["echo"] }, { callTool: async (_, result) => ({ result }) });
+      expect(finished).toMatchObject({ result: [1], engine });
+    },
+  );
+
   test("layers, globals and an executor's result variable reach Python, and integers keep their digits", async () => {
     const { spec, credentials } = readRunRequest(JSON.stringify(python("")), readSettings({}));
     const inputs = ['{"params":{"a":1,"b":1}}', '{"params":\n{"b":18446744073709551617},"globals":{"extra":[3]}}'];

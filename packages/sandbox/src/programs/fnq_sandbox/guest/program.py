@@ -18,6 +18,8 @@ class _Position(TypedDict):
 FILE = "function.py"
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+# With how many of their first arguments are awaitables. None stands for all.
+_TAKE_AWAITABLES: dict[object, int | None] = {"gather": None, "create_task": 1, "ensure_future": 1, "wait_for": 1}
 _TOP: _Position = {"lineno": 1, "col_offset": 0, "end_lineno": 1, "end_col_offset": 0}
 
 
@@ -64,14 +66,23 @@ def _adapt(block: list[ast.stmt], runtime: str) -> int:
     return flags
 
 
+def _awaited_in(node: ast.AST) -> list[ast.expr]:
+    """The expressions that this node awaits, or hands to `asyncio` to await."""
+    if isinstance(node, ast.Await):
+        return [node.value]
+    name = isinstance(node, ast.Call) and (getattr(node.func, "attr", None) or getattr(node.func, "id", None))
+    if not isinstance(node, ast.Call) or name not in _TAKE_AWAITABLES:
+        return []
+    given = [each.value if isinstance(each, ast.Starred) else each for each in node.args[: _TAKE_AWAITABLES[name]]]
+    return [each.elt if isinstance(each, (ast.ListComp, ast.GeneratorExp)) else each for each in given]
+
+
 def _adapt_awaited_calls(body: list[ast.stmt], runtime: str) -> None:
     """A call of a tool or an API gives its answer, which cannot be awaited. One that is awaited gets another form."""
-    for node in ast.walk(ast.Module(body, [])):
-        if not (isinstance(node, ast.Await) and isinstance(node.value, ast.Call)):
-            continue
-        function = node.value.func
-        adapter = ast.Attribute(ast.Name(runtime, ast.Load()), "awaited", ast.Load())
-        node.value.func = ast.fix_missing_locations(ast.copy_location(ast.Call(adapter, [function], []), function))
+    for call in [each for node in ast.walk(ast.Module(body, [])) for each in _awaited_in(node)]:
+        if isinstance(call, ast.Call):
+            adapter = ast.Attribute(ast.Name(runtime, ast.Load()), "awaited", ast.Load())
+            call.func = ast.fix_missing_locations(ast.copy_location(ast.Call(adapter, [call.func], []), call.func))
 
 
 def _as_function(kind: type[ast.FunctionDef | ast.AsyncFunctionDef], body: list[ast.stmt], flags: int) -> CodeType:
