@@ -51,7 +51,7 @@ export function addFunctionOptions(command: Command): Command {
       ]),
     )
     .option("--context <json|file>", "agent profile: the function's second argument")
-    .option("--apis <json|file>", "agent profile: what apis.execute may call")
+    .option("--apis <json|file>", "what apis.execute may call")
     .option("--limits <json|file>", "the plan: memoryMb, cpuMs, calls, concurrency, egress")
     .option("--metadata <json|file>", "strings kept with the run")
     .option("--tenant <name>", "whose run it is")

@@ -1,5 +1,5 @@
 // How the guest in an isolate and its runner talk. Only copies of plain data cross, in either direction.
-import type { BundleFactory, GuestFailure } from "@fnq/engine";
+import type { BundleFactory, GuestFailure, HostError } from "@fnq/engine";
 import type { Profile } from "@fnq/protocol";
 import type { ProgramFactory } from "../run/guest-run.ts";
 
@@ -12,11 +12,7 @@ export type ContextKind = "fresh" | "agent" | "reused";
 /** The file in `dist` that maps names to sources, for the chunks of the guest that a context fetches on first use. */
 export const LIBRARIES_FILE = "isolate-libraries.json";
 
-export interface HostError {
-  name: string;
-  message: string;
-  code?: string;
-}
+export type { HostError };
 
 export type Reply = { ok: true; value: unknown } | { ok: false; error: HostError };
 
