@@ -5,13 +5,16 @@ import type { Cleanup } from "./processes.ts";
 /** Stands between fnq and a loopback port, to make the network fail. */
 export class FaultyProxy {
   port = 0;
+  /** Where new connections go. */
+  targetPort = 0;
   /** Decides about each piece that the server sends. */
   passes: (data: Buffer) => boolean = () => true;
   readonly #sockets = new Set<Socket>();
 
   static async start(cleanup: Cleanup, targetPort: number): Promise<FaultyProxy> {
     const proxy = new FaultyProxy();
-    const server = createServer({ noDelay: true }, (client) => proxy.#join(client, targetPort));
+    const server = createServer({ noDelay: true }, (client) => proxy.#join(client, proxy.targetPort));
+    proxy.targetPort = targetPort;
     await once(server.listen(0, "127.0.0.1"), "listening");
     proxy.port = (server.address() as AddressInfo).port;
     cleanup.add(() => {

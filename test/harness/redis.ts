@@ -1,5 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { Redis } from "ioredis";
 import { type Env, TEST_KEY } from "./fnq.ts";
@@ -17,13 +19,17 @@ export class RedisServer {
   #exited: Promise<unknown> | undefined;
 
   static async start(cleanup: Cleanup, ...options: string[]): Promise<RedisServer> {
-    const server = new RedisServer(await freePort(), cleanup.tempDir(), options);
-    cleanup.add(() => {
-      server.client.disconnect();
-      return server.kill();
-    });
-    await server.start();
-    return server;
+    return new RedisServer(await freePort(), cleanup.tempDir(), options).#startUnder(cleanup);
+  }
+
+  /** A Sentinel that watches `primary` under the name "fnq". */
+  static async startSentinel(cleanup: Cleanup, primary: RedisServer): Promise<RedisServer> {
+    const config = join(cleanup.tempDir(), "sentinel.conf");
+    const lines = [`monitor fnq 127.0.0.1 ${primary.port} 1`, "down-after-milliseconds fnq 1000"];
+    writeFileSync(config, lines.map((line) => `sentinel ${line}\n`).join(""));
+    const server = new RedisServer(await freePort(), dirname(config), []);
+    server.#args.splice(0, Infinity, config, "--sentinel", "--bind", "127.0.0.1", "--port", String(server.port));
+    return server.#startUnder(cleanup);
   }
 
   private constructor(port: number, dir: string, options: string[]) {
@@ -66,7 +72,7 @@ export class RedisServer {
     this.#exited = once(child, "exit");
     let lastLine = "";
     for await (lastLine of createInterface({ input: child.stdout })) {
-      if (/ready to accept connections/i.test(lastLine)) return void child.stdout.resume();
+      if (/ready to accept connections|\+monitor master/i.test(lastLine)) return void child.stdout.resume();
     }
     throw new Error(`${SERVER} did not start: ${lastLine}`);
   }
@@ -74,5 +80,18 @@ export class RedisServer {
   async kill(): Promise<void> {
     this.#child?.kill("SIGKILL");
     await this.#exited;
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.#child?.kill(signal);
+  }
+
+  async #startUnder(cleanup: Cleanup): Promise<this> {
+    cleanup.add(() => {
+      this.client.disconnect();
+      return this.kill();
+    });
+    await this.start();
+    return this;
   }
 }

@@ -1,15 +1,13 @@
-import { isUtf8 } from "node:buffer";
 import { JsonLimitError, type JsonPart, scanJson } from "@fnq/json";
 import { Refusal } from "@fnq/protocol";
 import type { ToolReply } from "@fnq/queue";
+import { jsonBytes } from "@fnq/requests";
 import type { Settings } from "@fnq/settings";
 
 const SHAPE = 'An answer must be {"result": …} or {"error": {"message": "…"}}';
 
-function scan(body: Buffer, { MAX_JSON_DEPTH }: Settings): JsonPart {
+function scan(json: Buffer, { MAX_JSON_DEPTH }: Settings): JsonPart {
   try {
-    if (!isUtf8(body)) throw new SyntaxError("it is not UTF-8");
-    const json = body.subarray(body.toString("utf8", 0, 3) === "\uFEFF" ? 3 : 0);
     return scanJson(json, { kind: "object", most: 1 }, MAX_JSON_DEPTH + 1);
   } catch (error) {
     if (!(error instanceof JsonLimitError))
@@ -21,7 +19,7 @@ function scan(body: Buffer, { MAX_JSON_DEPTH }: Settings): JsonPart {
 
 /** Reads the body that answers a tool call. A result stays as it was written. Throws a {@link Refusal}. */
 export function readToolAnswer(body: Buffer, settings: Settings): ToolReply {
-  const [field] = scan(body, settings).children ?? [];
+  const [field] = scan(jsonBytes(body), settings).children ?? [];
   if (field && field.size > settings.MAX_TOOL_BYTES)
     throw new Refusal("too_large", `The answer is larger than ${settings.MAX_TOOL_BYTES} bytes (MAX_TOOL_BYTES).`);
   if (field?.key === "result") return { result: field.text };

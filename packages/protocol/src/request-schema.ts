@@ -90,7 +90,9 @@ export const runRequestSchema = z.strictObject({
   engine: z
     .enum(["isolate", "sandbox"])
     .optional()
-    .describe("For the workflow profile's JavaScript and TypeScript. By default, imports go where IMPORTS_ENGINE says."),
+    .describe(
+      "For the workflow profile's JavaScript and TypeScript. By default, imports go where IMPORTS_ENGINE says.",
+    ),
   tools: z.array(identifier).max(1000).optional().describe("The names of functions that the caller will answer."),
   packages: z.array(z.string().min(1).max(256)).max(100).optional().describe("pip or npm specs, for sandbox runs."),
   context: dictionary().optional().describe("Agent profile: the function's second argument."),

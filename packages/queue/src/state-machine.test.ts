@@ -6,34 +6,36 @@ import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { TEST_KEY } from "../../../test/harness/fnq.ts";
 import { Cleanup } from "../../../test/harness/processes.ts";
-import { dumpRedis, pairsOf } from "../../../test/harness/redis-dump.ts";
+import { dumpRedis } from "../../../test/harness/redis-dump.ts";
 import { RedisServer } from "../../../test/harness/redis.ts";
+import { expectConsistent, FINAL, Stored } from "../test/invariants.ts";
 import { Keyring } from "./keyring.ts";
+import { Partitions } from "./partitions.ts";
 import { Producer } from "./producer/producer.ts";
-import { Store } from "./store.ts";
 
 const cleanup = new Cleanup();
-const settings = readSettings({});
-const FINAL = ["succeeded", "failed", "cancelled"];
-let redis, producer, store;
+const settings = readSettings({ MAX_KEPT_BYTES: "1048576", MAX_HISTORY_BYTES: "65536" });
+let redis, producer, partition;
 
 beforeAll(async () => {
   const server = await RedisServer.start(cleanup);
   redis = server.client;
-  const options = { target: { url: server.env.REDIS_URL }, namespace: "q", observer: {} };
-  producer = new Producer(options, new Keyring([TEST_KEY]), settings);
-  store = new Store(options, "wait");
-  cleanup.add(() => Promise.all([producer.close(), store.close()]));
-  await producer.open();
+  const target = { url: server.env.REDIS_URL };
+  const options = { target, namespace: "q", keyring: new Keyring([TEST_KEY]), observer: {} };
+  producer = new Producer(options, settings);
+  const partitions = new Partitions(options, "wait");
+  cleanup.add(() => Promise.all([producer.close(), partitions.close()]));
+  await Promise.all([producer.open(), partitions.open("worker", { line() {} })]);
+  [partition] = partitions.all;
 });
 afterAll(() => cleanup.close());
 
 const pick = (list, n) => list[n % list.length];
+const advertisement = (n) => [`w${n % 2}`, 3, 3, 0.25];
+const unlessRefused = (error) => (error.name === "Refusal" ? undefined : Promise.reject(error));
 
 class World {
   ids = [];
-  /** Each run that needs a large input, and whose input that is. */
-  large = [];
   /** Every lease that was ever given, also those that have lapsed. */
   leases = [];
   calledOut = new Set();
@@ -41,81 +43,132 @@ class World {
   claims = 0;
 
   async submit(n) {
-    const [isLarge, hasLargeItem] = [n % 11 < 3, n % 7 === 0];
     const paramsOf = (large) => ({ text: "x".repeat(large ? 70_000 : 0) });
     const body = {
       code: "",
       tenant: `t${n % 3}`,
       retrySafe: n % 5 === 0,
-      params: paramsOf(isLarge),
+      params: paramsOf(n % 11 < 3),
+      limits: n % 13 < 3 ? { concurrency: 1 } : undefined,
       ...(n % 2 && { workflow: { id: "w" }, name: "step" }),
     };
-    const parsed =
-      n % 7 < 2
-        ? readBatchRequest(JSON.stringify({ ...body, items: [{}, { params: paramsOf(hasLargeItem) }, {}] }), settings)
-        : readRunRequest(JSON.stringify(body), settings);
-    const ids = (await producer.enqueue(parsed, { caller: "" })).map((run) => JSON.parse(run).id);
-    this.ids.push(...ids);
-    if (isLarge) this.large.push(...ids.map((id) => [id, id.slice(0, 36)]));
-    if (hasLargeItem) this.large.push([ids[1], ids[1]]);
+    const origin = { caller: "", idempotencyKey: n % 4 === 0 ? String(n) : undefined };
+    if (n % 7 > 1) {
+      const run = await producer
+        .enqueue(readRunRequest(JSON.stringify({ ...body, tools: ["t"] }), settings), origin)
+        .catch(unlessRefused);
+      return void (run && !this.ids.includes(run.id) && this.ids.push(run.id));
+    }
+    const items = [{}, { params: paramsOf(n % 7 === 0) }, {}];
+    const text = JSON.stringify({ ...body, items, concurrency: 1 + (n % 3) });
+    const batch = await producer.enqueueBatch(readBatchRequest(text, settings), origin).catch(unlessRefused);
+    if (batch && !this.ids.includes(`${batch.id}-0`)) this.ids.push(...items.map((_, index) => `${batch.id}-${index}`));
   }
 
   join(n) {
-    return store.run("heartbeat", [`w${n % 2}`, 3, 3, "join", 0]);
+    return partition.run("heartbeat", [...advertisement(n), "join", 0, 0, 3]);
   }
 
   /** Tries every run, twice, as duplicate jobs and resent commands do. */
   async claim(n) {
-    const args = [`w${n % 2}`, `w${n % 2}/${++this.claims}`, ...this.ids];
-    const claimed = (await store.run("claim", args)).map(([id, , head]) => ({
-      id,
-      head: JSON.parse(head),
-      lease: args[1],
-    }));
-    expect((await store.run("claim", args)).map(([id]) => id)).toEqual(
-      expect.arrayContaining(claimed.map(({ id }) => id)),
+    const lease = `w${n % 2}/${++this.claims}`;
+    const args = [...advertisement(n), lease, n % 5 ? 100 : 0, ...this.ids];
+    const claimed = (await partition.run("claim", args)).map(([id, , head]) => ({ id, head: JSON.parse(head), lease }));
+    const again = (await partition.run("claim", args)).map(([id, , head]) => ({ id, head: JSON.parse(head), lease }));
+    expect(again).toEqual(expect.arrayContaining(claimed));
+    expect(again.filter(({ id, head }) => this.calledOut.has(id) && !head.retrySafe)).toEqual([]);
+    this.leases.push(...again);
+  }
+
+  /** Does something as the holder of a recent lease, which may have lapsed. */
+  async asWorker(n, act) {
+    const run = pick(this.leases.slice(-6), n);
+    if (run) await act(run);
+  }
+
+  callOut(n) {
+    return this.asWorker(n, async ({ id, lease }) => {
+      if ((await partition.run("mark", [id, lease, "calledOut", 1]))[0]) this.calledOut.add(id);
+    });
+  }
+
+  log(n) {
+    const event = `${JSON.stringify({ type: "log", offset: 0, text: "x".repeat(n % 3 ? n : 70_000) })}\n`;
+    return this.asWorker(n, ({ id, lease }) => partition.run("append-events", [id, lease, "log", n, event]));
+  }
+
+  callTool(n) {
+    return this.asWorker(
+      n,
+      ({ id, lease, head }) => head.tools && partition.run("call-tools", [id, lease, 1, `${n % 9 ? 1 : 2}`]),
     );
-    expect(claimed.filter(({ id, head }) => this.calledOut.has(id) && !head.retrySafe)).toEqual([]);
-    this.leases.push(...claimed);
   }
 
-  async callOut(n) {
-    const run = pick(this.leases, n);
-    if (run && (await store.run("mark", [run.id, run.lease, "calledOut", 1]))[0]) this.calledOut.add(run.id);
+  answer(n) {
+    return this.asWorker(n, ({ id }) => producer.answerCall("", id, "1", { result: "1" }).catch(unlessRefused));
   }
 
-  async finish(n) {
-    const run = pick(this.leases, n);
-    if (!run) return;
-    const [stands] = await store.run("finish", [
-      run.lease.split("/")[0],
-      3,
-      3,
-      run.id,
-      run.lease,
-      "succeeded",
-      `"${n}"`,
-      run.head.name ? '1\n""' : "",
-    ]);
-    if (stands) expect(this.leases.findLast(({ id }) => id === run.id)).toBe(run);
+  release(n) {
+    const why = pick(["memory", "sandbox", "key", "ttl", "repeat", "lost"], n >> 3);
+    const isDecline = why !== "repeat" && why !== "lost";
+    return this.asWorker(
+      n,
+      ({ id, lease }) => (isDecline && this.calledOut.has(id)) || partition.run("release", [id, lease, why, 0]),
+    );
+  }
+
+  finish(n) {
+    return this.asWorker(n, async (run) => {
+      const { id, lease, head } = run;
+      const bytes = pick([10, 10, 20_000, 300_000], n >> 3);
+      let [outcome, reservation] = [`"${"x".repeat(bytes - 2)}"`, ""];
+      if (bytes > 65_536) {
+        reservation = (await partition.run("reserve-outcome", [id, lease, bytes]))[0].split("reserved ")[1];
+        if (!reservation) return;
+        await partition.stageValue(partition.keys.staged(id, "outcome", lease), outcome);
+        outcome = `@${bytes}`;
+      }
+      const end = [
+        n % 5 ? "succeeded" : "failed",
+        outcome,
+        head.name ? '1\n""' : "",
+        "{}",
+        `${Date.now()} 1 1`,
+        reservation,
+      ];
+      const [answer] = await partition.run("finish", [...advertisement(Number(lease[1])), id, lease, ...end]);
+      if (answer === "stored") expect(this.leases.findLast((other) => other.id === id)).toBe(run);
+    });
+  }
+
+  async want(n) {
+    await partition.run("read", ["inbox", "", pick(this.ids, n) ?? "none", "end", 0]);
+  }
+
+  receive(n) {
+    return partition.run("receive", this.ids.slice(n % 3));
   }
 
   async loseWorker(n) {
-    await redis.set("{q}:swept-at", Date.now() + 60_000, "PX", 60_000);
+    await redis.hset("{q}:totals", "sweptAt", Date.now() + 60_000);
     await redis.zadd("{q}:workers", "XX", 0, `w${n % 2}`);
-    await this.sweep();
+    await partition.sweep();
   }
 
   leave(n) {
-    return store.run("leave", [`w${n % 2}`]);
+    return partition.run("leave", [`w${n % 2}`]);
   }
 
   cancel(n) {
-    return producer.cancel(pick(this.ids, n) ?? "none", "");
+    return producer.cancel("", pick(this.ids, n) ?? "none");
+  }
+
+  cancelBatch(n) {
+    return producer.cancelBatch("", pick(this.ids, n)?.slice(0, 36) ?? "none");
   }
 
   cancelWorkflow(n) {
-    return producer.cancelWorkflow("w", "", `t${n % 3}`);
+    return producer.cancelWorkflow("", `t${n % 3}`, "w");
   }
 
   async makeDue(n) {
@@ -123,101 +176,87 @@ class World {
     const id = pick(this.ids, n) ?? "none";
     await redis.eval(age, 1, `{q}:run:${id}`, n % 2);
     await redis.zadd("{q}:due", "XX", 0, id);
-    await this.sweep();
-  }
-
-  sweep() {
-    return store.run("sweep", []);
+    await partition.sweep();
   }
 
   async check() {
-    const dump = await dumpRedis(redis);
-    const hash = (key) => Object.fromEntries(pairsOf(dump[`{q}:${key}`]?.items));
-    const members = (start) =>
-      Object.entries(dump).flatMap(([key, { type, items }]) =>
-        key.startsWith(`{q}:${start}`) ? (type === "set" ? items : pairsOf(items).map(([id]) => id)) : [],
-      );
-    const runs = this.ids.map((id) => ({ id, ...hash(`run:${id}`) }));
-    const idsIn = (...states) =>
-      runs
-        .filter(({ state }) => states.includes(state))
-        .map(({ id }) => id)
-        .sort();
-
-    for (const run of runs) {
-      if (this.finals.has(run.id)) expect(run).toEqual(this.finals.get(run.id));
-      if (FINAL.includes(run.state)) this.finals.set(run.id, run);
-      expect(run.spec === undefined).toBe(FINAL.includes(run.state));
+    const stored = new Stored(await dumpRedis(redis), "{q}:");
+    expectConsistent(stored);
+    for (const id of this.ids) {
+      const { state, outcome, reason } = stored.hash(`run:${id}`);
+      // Only an outcome that has ended can be dropped.
+      if (!state) expect(this.finals.has(id)).toBe(true);
+      else if (this.finals.has(id)) expect({ state, outcome, reason }).toEqual(this.finals.get(id));
+      if (FINAL.includes(state)) this.finals.set(id, { state, outcome, reason });
     }
-    expect(members("waiting:").sort()).toEqual(idsIn("waiting"));
-    // A large input, which a batch's items share, is kept for exactly as long as a run needs it.
-    const needed = this.large.filter(([id]) => idsIn("waiting", "offered", "running").includes(id));
-    expect(new Set(Object.keys(dump).filter((key) => key.startsWith("{q}:input:")))).toEqual(
-      new Set(needed.map(([, owner]) => `{q}:input:${owner}`)),
-    );
-    expect(members("held:").sort()).toEqual(idsIn("running"));
-    expect(Object.keys(hash("due"))).toEqual(expect.arrayContaining(idsIn("waiting", "offered")));
+    const counted = stored.named("usage:").flatMap((name) => Object.values(stored.hash(name)));
+    expect(counted.reduce((sum, usage) => sum + parseInt(usage), 0)).toBe(this.finals.size);
+    return stored;
+  }
 
-    const { open = 0, slots = 0, running = 0, capacity = 0 } = hash("fleet");
-    const held = idsIn("offered", "running").length;
-    expect([open, slots, running, capacity].map(Number)).toEqual([
-      held + idsIn("waiting").length,
-      held,
-      idsIn("running").length,
-      3 * members("workers").length,
-    ]);
-    // No run waits while a shared slot is free.
-    expect(idsIn("waiting").length === 0 || held >= capacity - 1).toBe(true);
-    return { dump, fleet: hash("fleet") };
+  /** Lets every time to live pass. */
+  async expireAll() {
+    for (const key of ["expiries", "due-workflows", "due-history"])
+      for (const member of await redis.zrange(`{q}:${key}`, 0, -1)) await redis.zadd(`{q}:${key}`, 0, member);
+    await redis.hset("{q}:totals", "historyTtlMs", -1000);
+    await partition.sweep();
+    await partition.sweep();
   }
 }
 
-const STEPS = [
-  "submit",
-  "submit",
-  "join",
-  "join",
-  "claim",
-  "claim",
-  "claim",
-  "callOut",
-  "finish",
-  "finish",
-  "loseWorker",
-  "leave",
-  "cancel",
-  "cancelWorkflow",
-  "makeDue",
-];
+const WEIGHTS = { submit: 4, join: 3, claim: 5, finish: 5, release: 2, want: 2 };
+const STEPS = Object.entries({
+  ...Object.fromEntries(
+    "callOut log callTool answer receive loseWorker leave cancel cancelBatch cancelWorkflow makeDue"
+      .split(" ")
+      .map((step) => [step, 1]),
+  ),
+  ...WEIGHTS,
+}).flatMap(([step, weight]) => Array(weight).fill(step));
 
-test("whatever happens, a final state stands, the counts add up, and nothing is left without a time to live", async () => {
-  const steps = fc.array(fc.tuple(fc.constantFrom(...STEPS), fc.nat(1000)), { minLength: 10, maxLength: 50 });
-  const property = fc.asyncProperty(steps, async (sequence) => {
-    await redis.flushall();
-    const world = new World();
-    for (const [step, n] of sequence) {
-      await world[step](n);
+test(
+  "whatever happens, a final state stands, the counts add up, and in the end nothing is left",
+  { timeout: 300_000 },
+  async () => {
+    const steps = fc.array(fc.tuple(fc.constantFrom(...STEPS), fc.nat(1000)), {
+      minLength: 30,
+      maxLength: 80,
+      size: "max",
+    });
+    const property = fc.asyncProperty(steps, async (sequence) => {
+      await redis.flushall();
+      const world = new World();
+      for (const [step, n] of sequence) {
+        await world[step](n);
+        await world.check();
+      }
+
+      for (const n of world.ids.keys()) await world.cancel(n);
+      await Promise.all([world.leave(0), world.leave(1)]);
       await world.check();
-    }
+      expect(world.finals.size).toBe(world.ids.length);
 
-    for (const n of world.ids.keys()) await world.cancel(n);
-    await Promise.all([world.leave(0), world.leave(1)]);
-    const { dump, fleet } = await world.check();
-    expect(world.finals.size).toBe(world.ids.length);
-    expect(fleet.bytes ?? "0").toBe("0");
-    const keys = Object.keys(dump).filter((key) => key !== "{q}:fleet" && !key.startsWith("{q}:runs:"));
-    const ttls = await Promise.all(keys.map(async (key) => [key, await redis.pttl(key)]));
-    expect(ttls.filter(([, ttl]) => ttl === -1)).toEqual([]);
-  });
-  await fc.assert(property, { seed: 1, numRuns: 100 });
-});
+      await world.expireAll();
+      const stored = new Stored(await dumpRedis(redis), "{q}:");
+      const totals = stored.counters("totals");
+      for (const counter of ["bytes", "pinned", "overdraft", "received", "succeededBytes", "failedBytes", "heldBack"])
+        expect([counter, totals[counter]]).toEqual([counter, 0]);
+      const lasting = stored.named("").filter((name) => stored.ttlMs(name) === -1);
+      expect(lasting.filter((name) => !/^(?:totals|paused|runs:.*|history-dropped:)$/.test(name))).toEqual([]);
+    });
+    await fc.assert(property, {
+      seed: Number(process.env.PROPERTY_SEED ?? 1),
+      numRuns: Number(process.env.PROPERTY_RUNS ?? 50),
+    });
+  },
+);
 
 test("a run that keeps losing its worker is given up", async () => {
   await redis.flushall();
   const world = new World();
   await world.submit(2);
-  for (let round = 0; round < 6; round++) for (const step of ["join", "claim", "loseWorker"]) await world[step](0);
-  expect(JSON.parse((await producer.read(world.ids, ""))[0])).toMatchObject({
+  for (let round = 0; round < 6; round++) for (const step of ["join", "claim", "loseWorker"]) await world[step](2);
+  expect(JSON.parse((await producer.read("", world.ids[0])).text)).toMatchObject({
     attempts: 4,
     error: { code: "worker_lost" },
   });

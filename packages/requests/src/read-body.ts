@@ -89,15 +89,20 @@ function valueOf(part: JsonPart, layout: Layout | "unread" | undefined, spend: (
     : Object.fromEntries(part.children.map((child) => [child.key, read(child)]));
 }
 
+/** A body without its byte order mark. Throws a {@link Refusal} unless it is UTF-8. */
+export function jsonBytes(given: JsonText): Buffer {
+  const bytes = typeof given === "string" ? Buffer.from(given) : given;
+  if (!isUtf8(bytes)) throw invalid("The body must be JSON in UTF-8.");
+  return bytes.subarray(bytes.toString("utf8", 0, 3) === "\uFEFF" ? 3 : 0);
+}
+
 /** Validates a JSON body, and gives each field both as a value and as it was written. */
 export function readBody<Body>(
   given: JsonText,
   shape: BodyShape<Body>,
   settings: Settings,
 ): { fields: Body; parts: Parts } {
-  const bytes = typeof given === "string" ? Buffer.from(given) : given;
-  if (!isUtf8(bytes)) throw invalid("The body must be JSON in UTF-8.");
-  const json = bytes.subarray(bytes.toString("utf8", 0, 3) === "\uFEFF" ? 3 : 0);
+  const json = jsonBytes(given);
   const spend = valueCounter(settings);
   let root: JsonPart;
   try {

@@ -22,7 +22,7 @@ local function storeRun(id, request, headText, bytes, ...)
   count(tenant, "open", 1)
   count(tenant, "bytes", bytes)
   -- Any tenant that is waiting has been refused the free slots already.
-  local mayStart = tenant.waiting == 0 and math.min(freeSlots(tenant.slots), headroom(tenant), lineHeadroom(lineOfRun(run))) > 0
+  local mayStart = tenant.waiting == 0 and math.min(freeSlots(tenant), headroom(tenant), lineHeadroom(lineOfRun(run))) > 0
   move(run, mayStart and "dispatched" or "waiting", "v", VERSION, "tenant", run.tenant, "head", headText, "line", run.line, "bytes", bytes, "acceptedAt", nowText, "queuedAt", nowText, ...)
   if head.workflow then
     call("ZADD", KEY.workflowRuns .. head.workflow, request.revision, id)
@@ -43,13 +43,14 @@ end
 local function storeBatch(request, at, sharedBytes, itemBytes)
   local headText, spec, input, sealed = unpack(ARGV, at + 1, at + 4)
   local head, tenant, runs = decodeHead(headText), tenantNamed(request.tenant), {}
-  call("HSET", KEY.batch .. head.batch, "v", VERSION, "tenant", tenant.name, "total", head.items, "open", head.items, "bytes", sharedBytes,
+  call("HSET", KEY.batch .. head.batch, "v", VERSION, "tenant", tenant.name, "total", head.items, "keepMs", head.keepMs, "open", head.items, "bytes", sharedBytes,
     "spec", spec, "input", input, "sealed", sealed, "watchers", request.watch and inbox or "")
   count(tenant, "bytes", sharedBytes)
   lineOf(tenant, request.line).concurrency = request.batchConcurrency or 0
   for item = 0, head.items - 1 do
     runs[item + 1] = storeRun(head.batch .. "-" .. item, request, headText, itemBytes[item], "spec", ARGV[at + 5 + 2 * item], "input", ARGV[at + 6 + 2 * item])
   end
+  schedule(KEY.dueBatches, now + head.keepMs / 2, head.batch)
   if head.items == 0 then
     endBatch(tenant, head)
     if head.workflow then

@@ -8,13 +8,21 @@
 local lease, sharedRoom = ARGV[5], tonumber(ARGV[6])
 local claimed = {}
 
+-- As `freeSlots` decides, but for this worker's own reserve.
+local function mayUseReserve(run)
+  local tenant, reserved = tenantNamed(run.tenant), math.floor(ARGV[4])
+  local isWithinHalf = #claimed - sharedRoom < reserved - math.floor(reserved / 2)
+  return (tenant.slots <= reserveQuota() and (isWithinHalf or not hasBacklog(tenant)))
+    or call("HEXISTS", KEY.run .. run.id, "expedited") == 1
+end
+
 local function claim(run)
   local reason = whyStopped(run)
   if reason then
     return endFor(run, reason)
   elseif expiresAt(run) <= now then
     return expire(run)
-  elseif #claimed >= sharedRoom and tenantNamed(run.tenant).slots > reserveQuota() then
+  elseif #claimed >= sharedRoom and not mayUseReserve(run) then
     -- Another partition's runs have taken the room that this one was dispatched for.
     return move(run, "waiting")
   end

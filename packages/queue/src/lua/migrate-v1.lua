@@ -20,9 +20,7 @@ end
 
 -- Counts a key that has a time to live. Returns the charge.
 local function chargeKey(tenant, key, bytes)
-  local at = expiryOf(math.max(call("PTTL", key), 0))
-  chargeUntil(tenantNamed(tenant), "pinned", bytes, at)
-  return "pinned " .. whole(bytes) .. " " .. whole(at)
+  return chargeFor(tenantNamed(tenant), "pinned", bytes, math.max(call("PTTL", key), 0))
 end
 
 -- Version 1 told a final sigma from any other.
@@ -108,8 +106,9 @@ local function convertBatch(head, tenant)
       counts[state] = counts[state] + 1
     end
   end
-  call("HSET", key, "v", VERSION, "tenant", tenant, "total", head.items, "failed", counts.failed, "cancelled", counts.cancelled,
+  call("HSET", key, "v", VERSION, "tenant", tenant, "total", head.items, "keepMs", head.keepMs, "failed", counts.failed, "cancelled", counts.cancelled,
     "succeeded", head.items - open - counts.failed - counts.cancelled)
+  schedule(KEY.dueBatches, now + 1000, head.batch)
   if hasFailed then
     call("HSET", key, "failure", "")
   end

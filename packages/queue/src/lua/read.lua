@@ -2,22 +2,27 @@
 --
 -- In:  the process's inbox, then for each run: the caller, the id, what to watch ("", "end" or "events"), and the
 --      offset of the first event wanted.
--- Out: the time, then for each run 0, or its fields and, unless they are large, its events and its pending calls.
+-- Out: the time, then for each run 0, or its fields and, unless they are large, its events and its pending calls; and
+--      whether a watched run is held up by its tenant's uncollected outcomes.
 -- @include run
 
 local inbox = ARGV[1]
 -- A process that is still waiting reads again within this.
 local WANTED_MS = 3000
-local EXPEDITE_EVERY_MS = 500
 local MAX_INLINE_BYTES = 16384
 
 -- While a tenant has too many uncollected outcomes its runs wait, but the caller may be waiting for just this one before
 -- it collects any. Such runs are let through, one at a time.
 local function expedite(run)
-  local tenant = tenantNamed(run.tenant)
-  local hasSlot = math.min(headroom(tenant), headroom(lineOfRun(run)), totals().capacity - totals().slots) > 0
-  if hasSlot and tenant.overdraft == 0 and isFull(tenant) and (tonumber(call("HGET", tenant.key, "expediteAt")) or 0) <= now then
-    call("HSET", tenant.key, "expediteAt", whole(now + EXPEDITE_EVERY_MS))
+  local tenant, line = tenantNamed(run.tenant), lineOfRun(run)
+  if not isFull(tenant) or tenant.overdraft > 0 then
+    return
+  end
+  -- Runs that are only holding their outcomes have slots, but are not running.
+  local room = math.min(headroom(tenant) + tenant.holding, headroom(line) + line.holding, totals().capacity - totals().slots)
+  local earlier = call("HGET", tenant.key, "expedited")
+  if room > 0 and not (earlier and HOLDS_SLOT[call("HGET", KEY.run .. earlier, "state")]) then
+    call("HSET", tenant.key, "expedited", run.id)
     move(run, "dispatched", "expedited", 1)
   end
 end
@@ -58,7 +63,8 @@ local function read(caller, id, what, from)
   local eventBytes = (tonumber(fields[11]) or 0) - from
   fields[16] = needsEvents and eventBytes > 0 and eventBytes <= MAX_INLINE_BYTES and call("GETRANGE", KEY.events .. id, from, -1)
   fields[17] = isAsking and what ~= "events" and tonumber(fields[15]) <= MAX_INLINE_BYTES and pendingCalls(id, fields[14])
-  for index = 1, 17 do
+  fields[18] = run and (run.holding or (run.state == "waiting" and isFull(tenantNamed(run.tenant)))) and "1"
+  for index = 1, 18 do
     fields[index] = fields[index] or ""
   end
   return fields

@@ -62,6 +62,27 @@ sweepSet(KEY.due, function(id)
   end
 end)
 
+-- A batch can take longer than an outcome is kept. Until it ends, those that nobody has received get more time.
+sweepSet(KEY.dueBatches, function(batch)
+  local name, total, keepMs, first = unpack(call("HMGET", KEY.batch .. batch, "tenant", "total", "keepMs", "renewedTo"))
+  local last, ttlMs = math.min((first or 0) + LIMIT, tonumber(total)), math.ceil(keepMs * 1.5)
+  for index = tonumber(first) or 0, last - 1 do
+    local id = batch .. "-" .. index
+    local charge = call("HGET", KEY.run .. id, "charge")
+    if charge then
+      local counter, bytes = endCharge(tenantNamed(name), charge)
+      call("HSET", KEY.run .. id, "charge", chargeFor(tenantNamed(name), counter, bytes, ttlMs))
+      for _, key in ipairs(keptKeysOf(id)) do
+        call("PEXPIRE", key, whole(ttlMs))
+      end
+    end
+  end
+  local isDone = last == tonumber(total)
+  call("HSET", KEY.batch .. batch, "renewedTo", isDone and 0 or last)
+  schedule(KEY.dueBatches, isDone and now + math.max(keepMs / 2, 100) or now, batch)
+  return LIMIT / 2
+end)
+
 -- A paused tenant is simply ranked again. A throttled line gets a wider window.
 sweepSet(KEY.paused, function(member)
   call("ZREM", KEY.paused, member)

@@ -5,8 +5,8 @@ import type { Inbox } from "./inbox.ts";
 import { expired } from "./refusals.ts";
 import type { RunView } from "./run-view.ts";
 
-/** The answer should start once outcomes come to this much, or one has been left in Redis alone for this long. */
-const LARGE = { bytes: 8 * MiB, leftMs: 10_000 };
+/** The answer should start once outcomes come to this much. */
+const LARGE_BYTES = 8 * MiB;
 const GIVEN_AT_ONCE = 256;
 
 /**
@@ -34,7 +34,6 @@ export class BatchWait {
   #unfinished: number;
   #firstUnfinished = 0;
   #bytes = 0;
-  #firstLeftAt: number | undefined;
   #state: "storing" | "waiting" | "cut short" | "abandoned" = "storing";
   #catchingUp = false;
 
@@ -116,8 +115,7 @@ export class BatchWait {
     const keeps = run?.text !== undefined && this.#kept.hasRoom(run.tenant, run.bytes);
     this.#items[index] = keeps ? run : true;
     if (keeps) this.#kept.take(run.tenant, run.bytes);
-    else this.#firstLeftAt ??= Date.now();
-    if ((this.#bytes += run?.bytes ?? 0) > LARGE.bytes) this.#large.resolve();
+    if ((this.#bytes += run?.bytes ?? 0) > LARGE_BYTES) this.#large.resolve();
     while (this.#items[this.#firstUnfinished]) this.#firstUnfinished++;
     this.#progress?.resolve();
     if (--this.#unfinished === 0) this.#over.resolve();
@@ -129,7 +127,6 @@ export class BatchWait {
    */
   async #poll(): Promise<void> {
     if (this.#state !== "waiting" || this.#catchingUp) return;
-    if (Date.now() - (this.#firstLeftAt ?? Infinity) > LARGE.leftMs) this.#large.resolve();
     this.#catchingUp = true;
     try {
       for (let [count, before] = [1, -1]; before !== this.#firstUnfinished; count = Math.min(count * 8, GIVEN_AT_ONCE))
@@ -150,6 +147,7 @@ export class BatchWait {
         `${this.id}-${index}`,
         index === this.#firstUnfinished ? "end" : "",
       );
+      if (run?.heldUp) this.#large.resolve();
       if (run?.ended !== false) this.#ended(index, run);
       return run !== undefined;
     });

@@ -31,9 +31,11 @@ export class StoredRun {
   /** These two are empty if they are large, or were not asked for. */
   readonly events: string;
   readonly pendingJson: string;
+  readonly heldUp: boolean;
 
   constructor([version = "", ...reply]: string[]) {
     this.version = version;
+    this.heldUp = reply.pop() === "1";
     this.fields = reply.splice(0, 8) as RecordFields;
     const [outcome = "", eventBytes, calls, callBytes, pending, pendingBytes, events = "", pendingJson = ""] = reply;
     [this.outcome, this.events, this.pendingJson] = [outcome, events, pendingJson];
@@ -59,6 +61,8 @@ export interface RunView {
   readonly ended: boolean;
   /** It has tool calls that nobody has answered. */
   readonly asking?: boolean;
+  /** It cannot end until the caller has collected some of its tenant's outcomes. Known only for a watched run. */
+  readonly heldUp?: boolean;
   /** Its JSON, if that is small. */
   readonly text: string | undefined;
   /** About the size of its JSON. */
@@ -109,7 +113,7 @@ export function viewOfOutcome(partition: Partition, id: string, tenant: string, 
 
 /** `stored` must have been read with its events from their start. */
 export function viewOfRecord(partition: Partition, id: string, stored: StoredRun, now: number): RunView {
-  const { version, tenant, ended, outcome, eventBytes, events, pending, pendingJson } = stored;
+  const { version, tenant, ended, outcome, eventBytes, events, pending, pendingJson, heldUp } = stored;
   if (version !== VERSION) throw new Error(`Run ${id} has record version ${version}, from a later release of fnq.`);
   if (outcome) return viewOfOutcome(partition, id, tenant, outcome);
 
@@ -119,14 +123,14 @@ export function viewOfRecord(partition: Partition, id: string, stored: StoredRun
     return calls ? `${json.slice(0, -1)},"pendingCalls":[${calls}]}` : json;
   };
   if ((events || eventBytes === 0) && (pendingJson || !asking))
-    return { ...viewOfText(id, tenant, ended, describe(events, pendingJson)), asking };
+    return { ...viewOfText(id, tenant, ended, describe(events, pendingJson)), asking, heldUp };
   // If the run ends meanwhile these may go. It is then shown as it stood, without them.
   const load = async (): Promise<string> => {
     const lines = events || (eventBytes > 0 && (await partition.readValue(partition.keys.events(id), eventBytes)));
     return describe(lines || "", pendingJson || (await readCalls(partition, id, pending)).filter(Boolean).join());
   };
   const bytes = eventBytes + stored.pendingBytes;
-  return { id, tenant, ended, asking, text: undefined, bytes, load: () => orRefuse(partition, load) };
+  return { id, tenant, ended, asking, heldUp, text: undefined, bytes, load: () => orRefuse(partition, load) };
 }
 
 /** The JSON of each of these tool calls, or null for one that is no longer kept. */

@@ -9,7 +9,7 @@ local TOTALS = {
 }
 local TENANT = {
   "open", "bytes", "slots", "waiting", "usage", "concurrency", "ready", "readyLines", "turns", "heldBack", "heldBackInLines",
-  "pinned", "overdraft", "received", "fullUntil",
+  "pinned", "overdraft", "received", "fullUntil", "holding",
 }
 
 -- An idle tenant's recent use of the workers is remembered for this long.

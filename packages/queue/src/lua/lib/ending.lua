@@ -19,7 +19,7 @@ end
 local function endRequest(id, tenant, head, failure, failedItem)
   if head.idempotency then
     call("PEXPIRE", KEY.idempotency .. head.idempotency, head.keepMs)
-    chargeUntil(tenant, "pinned", IDEMPOTENCY_BYTES + #head.idempotency, expiryOf(head.keepMs))
+    chargeFor(tenant, "pinned", IDEMPOTENCY_BYTES + #head.idempotency, head.keepMs)
   end
   if head.name then
     nameOutput(head, id, failure, failedItem)
@@ -33,8 +33,9 @@ local function endBatch(tenant, head)
   count(tenant, "bytes", -bytes)
   call("HDEL", key, "spec", "input", "sealed", "named", "failure")
   deleteRequest(head.batch)
+  call("ZREM", KEY.dueBatches, head.batch)
   call("PEXPIRE", key, head.keepMs)
-  chargeUntil(tenant, "pinned", RECORD_BYTES, expiryOf(head.keepMs))
+  chargeFor(tenant, "pinned", RECORD_BYTES, head.keepMs)
   endRequest(head.batch, tenant, head, failure, failedItem)
   tell(watchers, head.batch .. " " .. tenant.name)
 end
@@ -82,9 +83,7 @@ local function endRun(run, ending, ...)
   count(tenant, "bytes", -run.bytes - run.eventBytes)
 
   local keptEvents = (ending.outcome and run.eventBytes > MAX_KEPT_EVENT_BYTES) and 0 or run.eventBytes
-  local bytes, expiry = RECORD_BYTES + ending.bytes + keptEvents + keptCalls, expiryOf(head.keepMs)
-  chargeUntil(tenant, ending.counter, bytes, expiry)
-  local charge = ending.counter .. " " .. whole(bytes) .. " " .. whole(expiry)
+  local charge = chargeFor(tenant, ending.counter, RECORD_BYTES + ending.bytes + keptEvents + keptCalls, head.keepMs)
   move(run, ending.state, "v", VERSION, "tenant", run.tenant, "charge", charge, ...)
   call("PEXPIRE", key, head.keepMs)
   if calls then

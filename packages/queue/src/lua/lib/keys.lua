@@ -10,6 +10,7 @@ local KEY = {
   due = prefix .. "due",
   run = prefix .. "run:",
   batch = prefix .. "batch:",
+  dueBatches = prefix .. "due-batches",
   value = prefix .. "value:",
   events = prefix .. "events:",
   calls = prefix .. "calls:",

@@ -76,21 +76,30 @@ local function refund(tenant, counter, bytes, at)
   end
 end
 
+-- Counts bytes for a time. Returns the charge as text: its counter, its bytes and its end.
+local function chargeFor(tenant, counter, bytes, ttlMs)
+  local at = expiryOf(ttlMs)
+  chargeUntil(tenant, counter, bytes, at)
+  return counter .. " " .. whole(bytes) .. " " .. whole(at)
+end
+
 -- A large value is written by a command of its own, before the script that makes use of it. Room is reserved first,
 -- and lapses together with the value if that script never comes.
 local STAGED_MS = 60000
 
 local function reserve(tenant, counter, bytes)
-  local at = expiryOf(STAGED_MS)
-  chargeUntil(tenant, counter, bytes, at)
-  return counter .. " " .. whole(bytes) .. " " .. whole(at)
+  return chargeFor(tenant, counter, bytes, STAGED_MS)
 end
 
--- Refunds a charge that is written as a reservation is: its counter, its bytes and its end. Returns the counter.
+-- Refunds what `chargeFor` gave. Returns its counter, its bytes and its end.
 local function endCharge(tenant, charge)
   local counter, bytes, at = string.match(charge, "^(%S+) (%S+) (%S+)$")
   refund(tenant, counter, tonumber(bytes), tonumber(at))
-  return counter
+  return counter, tonumber(bytes), tonumber(at)
+end
+
+local function keptKeysOf(id)
+  return { KEY.run .. id, valueKey(id, "outcome"), KEY.events .. id, KEY.calls .. id }
 end
 
 local function saveKeeper(tenant)
@@ -119,9 +128,9 @@ local function evictOutcomes()
     end
     local tenant, keys, dropped = tenantNamed(name), {}, 0
     for index = 1, #oldest, 2 do
-      local id, bytes = string.match(oldest[index], "^(%S+) (%d+)$")
+      local id, bytes = string.match(oldest[index], "^%d+ (%S+) (%d+)$")
       refund(tenant, "received", tonumber(bytes), tonumber(oldest[index + 1]))
-      for _, key in ipairs({ KEY.run .. id, valueKey(id, "outcome"), KEY.events .. id, KEY.calls .. id }) do
+      for _, key in ipairs(keptKeysOf(id)) do
         keys[#keys + 1] = key
       end
       dropped = dropped + 1

@@ -24,5 +24,8 @@ local function roomForOutcome(run, bytes)
     return run.head.name and tenant.pinned > 2 * keptShare() and "never" or "overdraft"
   end
   tenant.fullUntil = now + FULL_FOR_MS
+  if call("HSET", KEY.run .. run.id, "holding", 1) == 1 then
+    countHolding(lineOfRun(run), 1)
+  end
   return "wait"
 end

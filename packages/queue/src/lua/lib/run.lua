@@ -34,15 +34,15 @@ end
 
 -- A run that has not ended. A record from a later release is left for that release: the second value is then true.
 local function openRun(id)
-  local version, state, tenant, head, line, bytes, watchers, acceptedAt, queuedAt, lease, startedAt, attempts, stop, eventBytes, declined =
-    unpack(call("HMGET", KEY.run .. id, "v", "state", "tenant", "head", "line", "bytes", "watchers", "acceptedAt", "queuedAt", "lease", "startedAt", "attempts", "stop", "eventBytes", "declined"))
+  local version, state, tenant, head, line, bytes, watchers, acceptedAt, queuedAt, lease, startedAt, attempts, stop, eventBytes, declined, holding =
+    unpack(call("HMGET", KEY.run .. id, "v", "state", "tenant", "head", "line", "bytes", "watchers", "acceptedAt", "queuedAt", "lease", "startedAt", "attempts", "stop", "eventBytes", "declined", "holding"))
   if version ~= VERSION or not NEXT_STATES[state] then
     return nil, version and version ~= VERSION
   end
   return {
     id = id, state = state, tenant = tenant, head = decodeHead(head), headText = head, line = line, bytes = bytes,
     watchers = watchers, acceptedAt = acceptedAt, queuedAt = queuedAt, lease = lease, startedAt = startedAt,
-    attempts = attempts, stop = stop, eventBytes = tonumber(eventBytes) or 0, declined = declined,
+    attempts = attempts, stop = stop, eventBytes = tonumber(eventBytes) or 0, declined = declined, holding = holding,
   }
 end
 
@@ -76,6 +76,11 @@ local function countSlots(line, amount)
   count(line.tenant, "slots", amount)
 end
 
+-- Runs whose workers are holding their outcomes, for want of room: see outcome-room.lua.
+local function countHolding(line, amount)
+  line.holding, line.tenant.holding = line.holding + amount, line.tenant.holding + amount
+end
+
 local function countRunning(run, amount)
   totals().running = totals().running + amount
   if run.head.batch then
@@ -93,6 +98,10 @@ local LEAVE = {
   running = function(run)
     call("HDEL", KEY.leases .. workerOf(run), run.id)
     countRunning(run, -1)
+    if run.holding then
+      call("HDEL", KEY.run .. run.id, "holding")
+      countHolding(lineOfRun(run), -1)
+    end
     addUsage(tenantNamed(run.tenant), now - run.startedAt)
   end,
 }

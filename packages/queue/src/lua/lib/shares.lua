@@ -12,7 +12,7 @@
 -- widens that window again, slowly at first, until another run is declined or none is left waiting.
 -- @include memory
 
-local LINE = { "waiting", "slots", "concurrency", "ready", "turn", "window", "step", "heldBack" }
+local LINE = { "waiting", "slots", "concurrency", "ready", "turn", "window", "step", "heldBack", "holding" }
 local RECHECK_MS = 250
 
 local lines, touchedLines = {}, {}
@@ -54,12 +54,18 @@ local function reserveQuota()
   return math.ceil(totals().reserve / 4)
 end
 
--- How many more slots the workers have for a tenant that holds `slots`. Nothing can be pre-empted, so the last few are
--- kept for tenants that hold almost none. Those also need not wait for the workers' prefetch.
-local function freeSlots(slots)
+local function hasBacklog(tenant)
+  return tenant.open > reserveQuota()
+end
+
+-- How many more slots the workers have for a tenant. Nothing can be pre-empted, so the last few are kept for tenants
+-- that hold almost none, which also need not wait for the workers' prefetch. Tenants with a backlog get only half of
+-- that reserve between them, or a few of them would take it all.
+local function freeSlots(tenant)
   local all = totals()
   local shared = math.min(all.capacity - math.ceil(all.reserve), all.prefetch) - all.slots
-  return math.max(shared, math.min(reserveQuota() - slots, all.capacity - all.slots), 0)
+  local reserved = all.capacity - all.slots - (hasBacklog(tenant) and math.floor(all.reserve / 2) or 0)
+  return math.max(shared, math.min(reserveQuota() - tenant.slots, reserved), 0)
 end
 
 -- Puts a line or a tenant into a ranking or takes it out. Returns the change in the ranking's size.
@@ -74,7 +80,7 @@ local function setRank(key, holder, isReady, score)
   return holder.ready - before
 end
 
--- Between equals, the line that was served longer ago goes first, and the tenant that has used less.
+-- Between equals, the line that was served longer ago goes first, and the tenant with no backlog or less usage.
 -- Runs that wait for a limit of their own tenant's are counted as held back: they are no reason to add workers.
 local function rank()
   for _, line in pairs(touchedLines) do
@@ -91,7 +97,8 @@ local function rank()
     local isHeldBack = isPaused or headroom(tenant) <= 0
     count(tenant, "heldBack", (isHeldBack and tenant.waiting or tenant.heldBackInLines) - tenant.heldBack)
     local isReady = tenant.readyLines > 0 and not isHeldBack
-    totals().readyTenants = totals().readyTenants + setRank(KEY.backlog, tenant, isReady, tenant.slots * 1e9 + tenant.usage)
+    local score = tenant.slots * 1e9 + (hasBacklog(tenant) and 5e8 or 0) + tenant.usage
+    totals().readyTenants = totals().readyTenants + setRank(KEY.backlog, tenant, isReady, score)
   end
   touchedLines, touchedTenants = {}, {}
 end
@@ -104,12 +111,12 @@ end
 -- The line whose turn it is, and how many slots it gets. Nothing, if no run can have one.
 local function nextLine()
   rank()
-  if totals().readyTenants == 0 or freeSlots(0) == 0 then
+  if totals().readyTenants == 0 or totals().slots >= totals().capacity then
     return
   end
   local first, second = unpack(call("ZRANGE", KEY.backlog, 0, 1))
   local tenant = tenantNamed(first)
-  local slots = math.min(freeSlots(tenant.slots), headroom(tenant))
+  local slots = math.min(freeSlots(tenant), headroom(tenant))
   if slots == 0 then
     touchedTenants[first] = nil
     return
