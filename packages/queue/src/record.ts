@@ -69,6 +69,7 @@ export type Reason =
   | "no_sandbox"
   | "no_key"
   | "uncollected"
+  | "concurrency"
   | "called_out"
   | "diverged"
   | "kills_workers"
@@ -91,6 +92,11 @@ export function errorFor(reason: Reason, { ttlMs, maxResultBytes }: Pick<Head, "
       return { code: "queue_ttl", message: `${waited}: no worker had the key to its secrets (ENCRYPTION_KEY).` };
     case "uncollected":
       return { code: "queue_ttl", message: `${waited}: its tenant had too many outcomes that nobody had collected.` };
+    case "concurrency":
+      return {
+        code: "queue_ttl",
+        message: `${waited}: its tenant or its batch was running as many as its concurrency allows.`,
+      };
     case "called_out":
       return workerLostError();
     case "diverged":

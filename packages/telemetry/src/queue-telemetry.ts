@@ -55,6 +55,10 @@ export function reportQueueFigures(registry: MetricsRegistry, producer: Producer
   const runs = registry.gauge("fnq_queue_runs", "Unfinished runs in the whole queue.");
   const used = registry.gauge("fnq_redis_budget_used_bytes", "What each of the budgets for Redis's memory holds.");
   const limit = registry.gauge("fnq_redis_budget_limit_bytes", "The size of each, or 0 for no limit.");
+  const fullest = registry.gauge(
+    "fnq_redis_budget_fullest_ratio",
+    "How full each is, in the partition where it is fullest.",
+  );
   const readings: [Tally, (figures: Figures) => number][] = [
     [runs.series({ state: "queued" }), ({ open, running, heldBack }) => open - running - heldBack],
     [runs.series({ state: "held_back" }), ({ heldBack }) => heldBack],
@@ -69,6 +73,8 @@ export function reportQueueFigures(registry: MetricsRegistry, producer: Producer
     [limit.series({ budget: "queue" }), ({ queueBudget }) => queueBudget],
     [used.series({ budget: "kept" }), ({ pinned }) => pinned],
     [limit.series({ budget: "kept" }), ({ keptBudget }) => keptBudget],
+    [fullest.series({ budget: "queue" }), ({ queueFullest }) => queueFullest],
+    [fullest.series({ budget: "kept" }), ({ keptFullest }) => keptFullest],
     [used.series({ budget: "history" }), ({ historyUsed }) => historyUsed],
     [limit.series({ budget: "history" }), ({ historyBudget }) => historyBudget],
     [

@@ -5,7 +5,7 @@
 
 local all = totals()
 
--- The tenants that are served last wait longest, and so do those that are held back.
+-- The tenants that are served last wait longest, and so do throttled lines.
 local oldest = now
 local function consider(line)
   local id = call("ZRANGE", KEY.waiting .. line, 0, 0)[1]

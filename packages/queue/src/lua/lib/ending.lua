@@ -131,6 +131,8 @@ local function expire(run)
     return endFor(run, "no_" .. run.declined)
   elseif isFull(tenantNamed(run.tenant)) then
     return endFor(run, "uncollected")
+  elseif run.state == "waiting" and math.min(headroom(tenantNamed(run.tenant)), headroom(lineOfRun(run))) <= 0 then
+    return endFor(run, "concurrency")
   end
   local heardOfLately = call("ZCOUNT", KEY.workers, now + LEASE_MS - 3000, "+inf") > 0
   endFor(run, heardOfLately and "workers_busy" or "no_worker")
