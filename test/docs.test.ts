@@ -43,7 +43,14 @@ function part({ parts }: Example, role: string): unknown {
 
 /** Drops what differs from one run to the next. The `id` of a result is data, and stays. */
 function repeatable(answer: unknown): unknown {
-  const { id: _id, createdAt: _c, timings: _timings, runs, ...rest } = answer as Record<string, unknown>;
+  const {
+    id: _id,
+    createdAt: _createdAt,
+    endedAt: _endedAt,
+    timings: _timings,
+    runs,
+    ...rest
+  } = answer as Record<string, unknown>;
   return Array.isArray(runs) ? { ...rest, runs: runs.map(repeatable) } : rest;
 }
 

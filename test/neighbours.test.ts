@@ -76,20 +76,22 @@ describe("what Redis keeps", () => {
     });
   });
 
-  test("results that neither Redis nor the worker has room for are made again later, unless the run called out", async () => {
+  test.each([
+    { runs: "can be repeated are", callsOut: false, ends: ["succeeded"] },
+    { runs: "have called out fail", callsOut: true, ends: ["memory_limit", "succeeded"] },
+  ])("when neither Redis nor the worker has room for results, runs that $runs", async ({ callsOut, ends }) => {
     const { api, upstream, metric, expectQuietServed } = await start({ ...SMALL, WORKER_MEMORY_MB: "1024" });
-    const wait = (ms) => `await new Promise((wake) => setTimeout(wake, ${Date.now() + 4000 + ms} - Date.now()));`;
-    const pure = await times(24, (n) =>
-      api.submit(returning(0, { code: `${wait(n * 50)} return "x".repeat(${3 * MB})` })),
-    );
-    const calledOut = await api.submit(
-      returning(0, { code: `${upstream.call("/gate/late")} return "x".repeat(${6 * MB})` }),
-    );
-    await until(() => metric('fnq_runs_released_total{reason="repeat"}')).toBeGreaterThan(0);
-    upstream.open("/gate/late");
-    await until(async () => (await api.get(calledOut.id)).error?.code).toBe("memory_limit");
+    const at = Date.now() + 3000;
+    const code = `${callsOut ? upstream.call("/effect") : ""}
+      await new Promise((wake) => setTimeout(wake, ${at} + 50 * params.n - Date.now()));
+      return "x".repeat(${3 * MB})`;
+    const ids = await times(30, async (n) => (await api.submit({ tenant: "heavy", code, params: { n } })).id);
+    const failures = async () => (await api.call("GET", "/v1/runs?status=failed")).body.runs.length;
+    await until(callsOut ? failures : () => metric('fnq_runs_released_total{reason="repeat"}')).toBeGreaterThan(0);
     await expectQuietServed();
-    for (const run of await Promise.all(pure.map(({ id }) => api.outcome(id)))) expect(run.result).toHaveLength(3 * MB);
+    const runs = await Promise.all(ids.map((id) => api.outcome(id)));
+    expect(new Set(runs.map(({ status, error }) => error?.code ?? status))).toEqual(new Set(ends));
+    expect(upstream.count("/effect")).toBe(callsOut ? 30 : 0);
   });
 
   test("queued inputs and stored logs stay within a tenant's share of maxmemory", async () => {

@@ -4,7 +4,7 @@ export interface Limits {
   memoryMb?: number;
   /** The run's own CPU time. Waiting is free. */
   cpuMs?: number;
-  /** Requests by `fetch` in an isolate, and API calls, together. */
+  /** Requests by `fetch` in an isolate, API calls and tool calls, together. */
   calls?: number;
   /** The most runs of this tenant that run at once, across the fleet. The latest request's value holds. */
   concurrency?: number;

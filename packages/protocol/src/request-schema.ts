@@ -52,7 +52,11 @@ const MAX_METADATA_BYTES = 1024;
 const limits = z.strictObject({
   memoryMb: z.int().min(16).optional().describe("In place of ISOLATE_MEMORY_MB or SANDBOX_MEMORY_MB."),
   cpuMs: z.number().positive().optional().describe("The run's own CPU time. Waiting is free."),
-  calls: z.int().nonnegative().optional().describe("Requests by `fetch` in an isolate, and API calls, together."),
+  calls: z
+    .int()
+    .nonnegative()
+    .optional()
+    .describe("Requests by `fetch` in an isolate, API calls and tool calls, together."),
   concurrency: z.int().positive().optional().describe("The most runs of this tenant that run at once."),
   egress: z.array(z.string().max(300)).max(1000).optional().describe("Entries like those of EGRESS_ALLOWLIST."),
 });
@@ -94,9 +98,9 @@ export const runRequestSchema = z.strictObject({
       "For the workflow profile's JavaScript and TypeScript. By default, imports go where IMPORTS_ENGINE says.",
     ),
   tools: z.array(identifier).max(1000).optional().describe("The names of functions that the caller will answer."),
-  packages: z.array(z.string().min(1).max(256)).max(100).optional().describe("pip or npm specs, for sandbox runs."),
+  packages: z.array(z.string().min(1).max(256)).max(100).optional().describe("pip or npm specs."),
   context: dictionary().optional().describe("Agent profile: the function's second argument."),
-  apis: dictionary(api).optional().describe("Agent profile: what `apis.execute` may call, by name."),
+  apis: dictionary(api).optional().describe("What `apis.execute` may call, by name."),
 });
 
 export const batchRequestSchema = runRequestSchema.extend({

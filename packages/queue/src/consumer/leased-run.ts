@@ -23,8 +23,11 @@ export type Claimed = [
 /** Why a worker gives a run back, as lua/release.lua lists them. */
 export type ReleaseReason = Declined["declined"] | "key" | "load" | "repeat" | "lost" | "lost-called-out";
 
-/** Past this part of the worker's buffers, a tenant that is over its share can add nothing to them. */
-const CROWDED = 0.75;
+/**
+ * Past these parts of the worker's buffers, a tenant that is over its share must give way. The outcomes of its runs that
+ * can be repeated go first, as nothing is lost with them.
+ */
+const CROWDED = { repeatable: 0.7, other: 0.85 };
 
 export const BUFFERS_FULL: RunError = {
   code: "memory_limit",
@@ -95,9 +98,10 @@ export class LeasedRun {
   }
 
   /** Whether its tenant holds more than its share of buffers that are nearly full. */
-  get isCrowdingOut(): boolean {
+  isCrowdingOut(canBeRepeated: boolean): boolean {
     const { buffers } = this.#holder;
-    return buffers.used > buffers.limit * CROWDED && buffers.used > this.bytes && !buffers.hasRoom(this.tenant, 0);
+    const isCrowded = buffers.used > buffers.limit * CROWDED[canBeRepeated ? "repeatable" : "other"];
+    return isCrowded && buffers.used > this.bytes && !buffers.hasRoom(this.tenant, 0);
   }
 
   /** All the time since it was accepted that it did not spend running. */
@@ -173,6 +177,6 @@ export class LeasedRun {
 
   #grow(bytes: number): void {
     this.hold(this.bytes + bytes);
-    if (bytes > 0 && this.isCrowdingOut) this.stop.request(BUFFERS_FULL);
+    if (bytes > 0 && this.isCrowdingOut(false)) this.stop.request(BUFFERS_FULL);
   }
 }

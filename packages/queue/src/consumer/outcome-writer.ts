@@ -90,7 +90,7 @@ export class OutcomeWriter {
       const answer = await this.#send(run, encoded).catch((error) => this.#partition.failed(error));
       if (answer === "stored") return encoded;
       if (answer === "dropped") return undefined;
-      if (answer === "wait" && run.isCrowdingOut) {
+      if (answer === "wait" && run.isCrowdingOut(run.mayRepeat)) {
         if (run.mayRepeat) return "repeat";
         encoded = fail(BUFFERS_FULL);
       } else if (answer === "never" || (answer === "wait" && performance.now() > giveUpAt)) encoded = fail(NO_ROOM);
@@ -110,7 +110,7 @@ export class OutcomeWriter {
       this.#finish([id, lease, finalStatus(outcome), fieldOf(json), fieldOf(output), summary, usage, reservation]);
     if (typeof json === "string" && typeof output === "string") return finish("");
     // Results can arrive faster than Redis takes them.
-    if (run.isCrowdingOut && this.#largeWrites.pendingCount > 0) return Promise.resolve("wait");
+    if (run.isCrowdingOut(run.mayRepeat) && this.#largeWrites.pendingCount > 0) return Promise.resolve("wait");
 
     return this.#largeWrites(async () => {
       const [answer, reservation] = splitLine(await this.#reserve([id, lease, run.bytes]));

@@ -25,26 +25,30 @@ function attempt(stored, chains) {
 
 test("however answers and lost workers fall, each attempt makes the same calls, and none is asked twice", async () => {
   const chains = fc.array(fc.integer({ min: 1, max: 4 }), { minLength: 1, maxLength: 130, size: "max" });
-  const property = fc.asyncProperty(chains, fc.infiniteStream(fc.nat(999)), async (lengths, choices) => {
-    const stored = { calls: {}, answers: {} };
-    let current = attempt(stored, lengths);
-    const total = lengths.reduce((sum, length) => sum + length);
-    for (let place = 1; place <= total; place++) {
-      const choice = choices.next().value;
-      if (choice % 40 === 0) {
-        current.calls.close();
-        current = attempt(stored, lengths);
+  const property = fc.asyncProperty(
+    chains,
+    fc.array(fc.nat(999), { minLength: 520, maxLength: 520 }),
+    async (lengths, choices) => {
+      const stored = { calls: {}, answers: {} };
+      let current = attempt(stored, lengths);
+      const total = lengths.reduce((sum, length) => sum + length);
+      for (let place = 1; place <= total; place++) {
+        const choice = choices[place - 1];
+        if (choice % 40 === 0) {
+          current.calls.close();
+          current = attempt(stored, lengths);
+        }
+        await nextTurn();
+        const pending = Object.keys(stored.calls).filter((number) => !stored.answers[number]);
+        expect(pending.length).toBeLessThanOrEqual(100);
+        const number = pending[choice % pending.length];
+        stored.answers[number] = `${place} result ${JSON.parse(stored.calls[number]).input + 1000}`;
+        current.calls.answered(choice % 3 ? `${number} ${stored.answers[number]}` : number);
       }
-      await nextTurn();
-      const pending = Object.keys(stored.calls).filter((number) => !stored.answers[number]);
-      expect(pending.length).toBeLessThanOrEqual(100);
-      const number = pending[choice % pending.length];
-      stored.answers[number] = `${place} result ${JSON.parse(stored.calls[number]).input + 1000}`;
-      current.calls.answered(choice % 3 ? `${number} ${stored.answers[number]}` : number);
-    }
-    expect(await current.results).toEqual(lengths.map((length, chain) => chain + 1000 * length));
-    expect(Object.keys(stored.calls)).toHaveLength(total);
-    current.calls.close();
-  });
+      expect(await current.results).toEqual(lengths.map((length, chain) => chain + 1000 * length));
+      expect(Object.keys(stored.calls)).toHaveLength(total);
+      current.calls.close();
+    },
+  );
   await fc.assert(property, { seed: 1, numRuns: 30 });
 });
