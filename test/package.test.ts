@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { useRegistry } from "../packages/bundler/test/registry.ts";
 import { cli } from "./harness/cli.ts";
 import { FnqProcess, ROOT } from "./harness/fnq.ts";
 import { Http } from "./harness/http.ts";
@@ -38,6 +39,8 @@ async function gitUrl(): Promise<string> {
   return `git+${pathToFileURL(dir)}`;
 }
 
+const registry = await useRegistry({ doubler: { files: { "index.js": "module.exports = (n) => n * 2;" } } });
+
 const INSTALLS = [
   { from: "npm pack", source: tarball, cwd: cleanup.tempDir() },
   { from: "a git URL", source: gitUrl, cwd: cleanup.tempDir() },
@@ -66,10 +69,18 @@ describe.each(INSTALLS)("installed from $from", ({ cwd }) => {
   });
 
   test("fnq dev serves runs, its pages and the typed client", async () => {
-    const dev = await new FnqProcess(cleanup, "dev", {}, command).ready();
+    const dev = await new FnqProcess(
+      cleanup,
+      "dev",
+      { ...registry.settings, SANDBOX_CACHE_DIR: cleanup.tempDir() },
+      command,
+    ).ready();
     const api = new Http(dev.url);
     // Long enough to be compiled in a thread, whose entry is a file of its own.
     expect(await api.run({ code: `return 3 // ${"x".repeat(20_000)}` })).toMatchObject({ result: 3 });
+    // npm and the bundler run in processes whose entries are files of their own.
+    const importing = { code: "return require('doubler')(2)", packages: ["doubler"], engine: "isolate" };
+    expect(await api.run(importing)).toMatchObject({ result: 4, engine: "isolate" });
     // Python's parser is WebAssembly, which stays outside the bundle.
     const checked = await api.call("POST", "/v1/check", { language: "python", code: "if x" });
     expect(checked.body).toMatchObject({ ok: false });

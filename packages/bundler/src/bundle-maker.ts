@@ -17,6 +17,8 @@ import { type ProcessOwner, runLimited } from "./limited-process.ts";
 import { install } from "./npm.ts";
 
 const BUNDLE_NAME = "bundle.js";
+/** What a bundle counts as on disk, which keeps the cache's entries few enough to look through. */
+const LEAST_BYTES = MiB;
 
 /** All that a bundle depends on. Both lists are sorted. */
 export interface BundleContents {
@@ -87,7 +89,7 @@ export class BundleMaker {
       outputFile: join(folder, BUNDLE_NAME),
       maxMb: settings.BUNDLE_SIZE_MB,
     };
-    const { failure, writtenBytes } = await runLimited(
+    const { failure, refused, writtenBytes } = await runLimited(
       {
         program: "bundle",
         input: JSON.stringify(order),
@@ -98,8 +100,8 @@ export class BundleMaker {
       },
       owner,
     ).finally(set.release);
-    if (!failure) return writtenBytes;
+    if (!failure) return Math.max(writtenBytes, LEAST_BYTES);
     const heading = `Bundling ${specs.join(", ").slice(0, 500)} for the isolate failed.`;
-    throw new BundleFailure("import_not_allowed", `${heading} ${failure}`);
+    throw new BundleFailure(refused ? "import_not_allowed" : "package_install_failed", `${heading} ${failure}`);
   }
 }

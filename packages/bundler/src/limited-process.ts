@@ -41,6 +41,8 @@ export interface ProcessOwner {
 export interface ProcessEnd {
   /** A sentence, if it did not succeed. */
   failure?: string;
+  /** The failure is the process's own verdict on its input. */
+  refused?: boolean;
   /** The last that it printed. */
   output: string;
   writtenBytes: number;
@@ -89,7 +91,10 @@ export async function runLimited(plan: ProcessPlan, { tenant, memory, signal }: 
     stream?.setEncoding("utf8").on("data", (text: string) => (end.output = (end.output + text).slice(-KEPT_CHARS)));
   }
   child.on("message", (report: Report) => {
-    if (report.type === "failed") return fail(report.message);
+    if (report.type === "failed") {
+      end.refused = true;
+      return fail(report.message);
+    }
     if (report.type === "memory")
       return report.bytes > plan.memoryMb[0] * MiB ? fail(tooMuchMemory) : charge(report.bytes);
     end.writtenBytes = report.bytes;

@@ -4,6 +4,7 @@ import { type AddressInfo, createServer, type Socket } from "node:net";
 import { basename, delimiter, dirname, join } from "node:path";
 import type { Egress } from "@fnq/egress";
 import { EgressProxy } from "@fnq/egress/proxy";
+import { MiB } from "@fnq/protocol";
 import type { PackageSource } from "@fnq/sandbox/package-sources";
 import type { Settings } from "@fnq/settings";
 import { BundleFailure } from "./bundle-failure.ts";
@@ -93,5 +94,5 @@ export async function install(
   // These hold the registry's credentials and the URL of each download, and a package could import them.
   const leftovers = [home, join(folder, "node_modules/.package-lock.json")];
   await Promise.all(leftovers.map((path) => rm(path, { recursive: true, force: true })));
-  return writtenBytes;
+  return Math.max(writtenBytes, MiB);
 }

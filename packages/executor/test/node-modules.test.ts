@@ -15,6 +15,25 @@ const SNIPPETS = {
     await pipeline(Readable.fromWeb(new Blob(["ab"]).stream()), Duplex.fromWeb(new CompressionStream("gzip")), Writable.fromWeb(new WritableStream({ write: (chunk) => void seen.push(chunk) })));
     const echoed = Readable.toWeb(Readable.from([Buffer.from("cd")])).pipeThrough(Duplex.toWeb(new PassThrough()));
     return [String(zlib.gunzipSync(Buffer.concat(seen))), await new Response(echoed).text(), web.ReadableStream === ReadableStream, Object.keys(web).sort()]`,
+  "hashes, ciphers and zlib as streams": `const { Readable } = require("stream"), { pipeline } = require("stream/promises"), { buffer, text } = require("stream/consumers");
+    const hash = crypto.createHash("sha256"), key = Buffer.alloc(16), source = () => Readable.from(["ab", "cd"]);
+    await pipeline(source(), hash);
+    const sealed = await buffer(source().pipe(crypto.createCipheriv("aes-128-cbc", key, key)));
+    const packed = await buffer(source().pipe(zlib.createGzip({ level: 9 })));
+    return [hex(hash.read()), await text(source().pipe(crypto.createHmac("md5", "k").setEncoding("hex"))), hex(sealed), String(zlib.gunzipSync(packed)),
+      await text(Readable.from([packed]).pipe(zlib.createUnzip())), await text(source().pipe(zlib.createDeflateRaw()).pipe(new zlib.InflateRaw())),
+      await text(source().pipe(zlib.createBrotliCompress()).pipe(zlib.createBrotliDecompress())), await rejected(pipeline(source(), zlib.createGunzip())) !== "fulfilled"]`,
+  "events.on and events.once": `const { EventEmitter, on, once } = require("events"), emitter = new EventEmitter(), target = new EventTarget();
+    const all = on(emitter, "n", { close: ["end"] }), first = once(emitter, "n"), heard = once(target, "go");
+    emitter.emit("n", 1, 2); emitter.emit("n", 3); emitter.emit("end"); target.dispatchEvent(new Event("go"));
+    const seen = [await Array.fromAsync(all), await first, (await heard)[0].type], failing = rejected(once(emitter, "n"));
+    emitter.emit("error", new RangeError());
+    return [seen, await failing, await rejected(once(emitter, "n", { signal: AbortSignal.abort() })), emitter.eventNames()]`,
+  MessageChannel: `const { port1, port2 } = new MessageChannel(), sent = { n: new Map([[1, 2]]) }, order = [];
+    port1.postMessage(sent); sent.n.clear();
+    const arriving = new Promise((resolve) => port2.onmessage = ({ data }) => { order.push("message"); resolve([...data.n]) });
+    order.push("sent"); const data = await arriving; port1.close();
+    return [data, order, port1 instanceof MessagePort, thrown(() => new MessagePort())]`,
   string_decoder: `const { StringDecoder } = require("string_decoder"), utf8 = new StringDecoder(), base64 = new StringDecoder("base64");
     return [utf8.write(Buffer.from([0xe2, 0x82])), utf8.write(new Uint8Array([0xac, 0xe2])), utf8.end(), base64.write(Buffer.from("abcd")), base64.end(), thrown(() => new StringDecoder("nope")) !== "gave"]`,
   timers: `const timers = require("timers"), { setTimeout: sleep, setImmediate: soon, setInterval: every } = require("timers/promises"), ticks = [];

@@ -32,28 +32,24 @@ async function bundle({ folder, imports, maxMb }: BundleOrder): Promise<string> 
   const plugin = new SetPlugin(new PackageFiles(folder), maxMb * MiB);
   const loaders = imports.map((name) => `${JSON.stringify(name)}: () => require(${JSON.stringify(name)})`);
   const tooLarge = `They bring in more than ${maxMb} MB of code (BUNDLE_SIZE_MB). Import only the files that are needed.`;
-  const pass = async (): Promise<string> => {
-    const { outputFiles } = await build({
-      stdin: { contents: `${RUNTIME}Loaders = { ${loaders.join()} };` },
-      plugins: [{ name: plugin.name, setup: plugin.setup }],
-      bundle: true,
-      write: false,
-      format: "iife",
-      platform: "neutral",
-      define: { "import.meta": `${RUNTIME}Meta` },
-      // Errors are named after their classes.
-      keepNames: true,
-      minifyWhitespace: true,
-      legalComments: "none",
-      logLevel: "silent",
-      logOverride: { "import-is-undefined": "silent" },
-    }).finally(() => {
-      if (plugin.isTooLarge) throw new Error(tooLarge);
-    });
-    return outputFiles[0]?.text ?? "";
-  };
-  let code = await pass();
-  if (plugin.forBrowsers.size > 0) code = await pass();
+  const { outputFiles } = await build({
+    stdin: { contents: `${RUNTIME}Loaders = { ${loaders.join()} };` },
+    plugins: [{ name: plugin.name, setup: plugin.setup }],
+    bundle: true,
+    write: false,
+    format: "iife",
+    platform: "neutral",
+    define: { "import.meta": `${RUNTIME}Meta` },
+    // Errors are named after their classes.
+    keepNames: true,
+    minifyWhitespace: true,
+    legalComments: "none",
+    logLevel: "silent",
+    logOverride: { "import-is-undefined": "silent" },
+  }).finally(() => {
+    if (plugin.isTooLarge) throw new Error(tooLarge);
+  });
+  const code = outputFiles[0]?.text ?? "";
   if (code.length > 2 * maxMb * MiB) throw new Error(tooLarge);
   return `(function (${RUNTIME}) { ${SCOPE} var ${RUNTIME}Loaders; ${code}\nreturn ${RUNTIME}Loaders })`;
 }

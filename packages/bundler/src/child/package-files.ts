@@ -8,13 +8,14 @@ import enhancedResolve, { type ResolveRequest, type Resolver } from "enhanced-re
 const EXTENSIONS = [".js", ".json", ".mjs", ".cjs", ".node"];
 /**
  * The conditions of `exports`, in the order that they are tried. A build for workers or browsers needs no file or
- * socket, and one that is chosen by these conditions rarely needs a document.
+ * socket, and one that is chosen by these conditions rarely needs a document. The older `browser` field often
+ * does, so it is ignored.
  */
 const PLATFORMS = [["workerd", "worker", "browser"], ["node"]];
 
 export interface ResolvedFile {
-  /** Within the set. False where a `browser` map asks for an empty module. */
-  path: string | false;
+  /** Within the set. */
+  path: string;
   /** Its package.json says `"type": "module"`. */
   inModulePackage: boolean;
 }
@@ -44,42 +45,34 @@ export class PackageFiles {
     return statSync(this.#onDisk(path));
   }
 
-  /** Undefined if there is no such module. `forBrowsers` also follows the `browser` field of a package.json. */
-  resolve(specifier: string, folder: string, kind: ImportKind, forBrowsers: boolean): ResolvedFile | undefined {
+  /** Undefined if there is no such module. */
+  resolve(specifier: string, folder: string, kind: ImportKind): ResolvedFile | undefined {
     // Authors copy imports from code that is written for a bundler, which takes a package in either form.
     for (const form of [kind, kind === "import" ? "require" : "import"]) {
       for (const platform of PLATFORMS) {
         let found: ResolveRequest | undefined;
-        const resolver = this.#resolver([form, ...platform], forBrowsers);
+        const resolver = this.#resolver([form, ...platform]);
         resolver.resolve({}, folder, specifier, {}, (_error, _path, result) => void (found = result));
-        if (found) return { path: found.path, inModulePackage: found.descriptionFileData?.type === "module" };
+        if (found?.path) return { path: found.path, inModulePackage: found.descriptionFileData?.type === "module" };
       }
     }
     return undefined;
   }
 
-  hasBrowserField(path: string): boolean {
-    const folder = /.*\/node_modules\/(?:@[^/]+\/)?[^/]+/s.exec(path)?.[0] ?? "";
-    try {
-      return Boolean((JSON.parse(this.read(`${folder}/package.json`).toString()) as { browser?: unknown }).browser);
-    } catch {
-      return false;
-    }
-  }
-
-  #resolver(conditionNames: string[], forBrowsers: boolean): Resolver {
-    return getOrMake(this.#resolvers, `${conditionNames.join()} ${forBrowsers}`, () =>
+  #resolver(conditionNames: string[]): Resolver {
+    const resolver =
+      this.#resolvers.get(conditionNames.join()) ??
       enhancedResolve.ResolverFactory.createResolver({
         fileSystem: this.#fileSystem as never,
         useSyncFileSystemCalls: true,
         symlinks: false,
         pnpApi: null,
         extensions: EXTENSIONS,
+        mainFields: ["main", "module"],
         conditionNames,
-        mainFields: forBrowsers ? ["browser", "main", "module"] : ["main", "module"],
-        aliasFields: forBrowsers ? ["browser"] : [],
-      }),
-    );
+      });
+    this.#resolvers.set(conditionNames.join(), resolver);
+    return resolver;
   }
 
   /** A path that leads through a symbolic link is treated as missing. */
@@ -88,10 +81,4 @@ export class PackageFiles {
     if (realpathSync.native(full).toLowerCase() === full.replace(/\/$/, "").toLowerCase()) return full;
     throw Object.assign(new Error(`${path} is a symbolic link.`), { code: "ENOENT" });
   }
-}
-
-function getOrMake<Value>(map: Map<string, Value>, key: string, make: () => Value): Value {
-  const value = map.get(key) ?? make();
-  map.set(key, value);
-  return value;
 }

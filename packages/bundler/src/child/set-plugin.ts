@@ -1,37 +1,25 @@
 import { isBuiltin } from "node:module";
 import { posix } from "node:path";
-import { type ImportKind, type PackageImport, packageName } from "@fnq/engine";
+import { type ImportKind } from "@fnq/engine";
 import type { OnLoadResult, OnResolveArgs, OnResolveResult, Plugin } from "esbuild-wasm";
 import { type PackageFiles, packageOf } from "./package-files.ts";
 
 /** The name that the guest's `BundleRuntime` has in a bundle. */
 export const RUNTIME = "__fnq";
 
-const NETWORK_MODULES = /^(?:node:)?(?:https?|http2|net|tls)$/;
 const SCRIPT = /\.[cm]?js$|\/[^./]*$/;
 /** esbuild reads `require("./locale/" + name)` as a pattern for files, and fails the build as it finds none. */
 const COMPUTED_PATH = /(?<![.\w$])(require|import)\(\s*(?=(["'])\.[^"'\n]*\2\s*\+|`\.[^`]*\$\{)/g;
 
-/** A module that the plugin writes itself. `path` tells it from the others. */
-const generated = (path: string, contents: string): OnResolveResult => ({
-  path,
-  namespace: "generated",
-  pluginData: contents,
-});
-
+/** A module whose exports are what the guest answers. */
 function callRuntime(method: string, ...args: string[]): OnResolveResult {
   const call = `${method}(${args.map((argument) => JSON.stringify(argument)).join()})`;
-  return generated(call, `module.exports = ${RUNTIME}.${call};`);
+  return { path: call, namespace: "generated", pluginData: `module.exports = ${RUNTIME}.${call};` };
 }
 
 /** Gives esbuild every module of one bundle. What a package mentions and cannot have fails only if it is reached. */
 export class SetPlugin implements Plugin {
   readonly name = "set";
-  /**
-   * A package's build for Node behaves as it does in a sandbox, so it comes first. But one that opens sockets there
-   * often has a build for browsers that uses `fetch`. These are such packages, which the next pass treats so.
-   */
-  readonly forBrowsers = new Set<string>();
   readonly #files: PackageFiles;
   readonly #maxBytes: number;
   #bytes = 0;
@@ -46,33 +34,27 @@ export class SetPlugin implements Plugin {
   }
 
   readonly setup: Plugin["setup"] = (build) => {
-    this.#bytes = 0;
-    const forBrowsers = new Set(this.forBrowsers);
-    build.onResolve({ filter: /^/ }, (args) => this.#resolve(args, forBrowsers));
+    build.onResolve({ filter: /^/ }, (args) => this.#resolve(args));
     build.onLoad({ filter: /^/, namespace: "generated" }, ({ pluginData }) => ({ contents: pluginData as string }));
     build.onLoad({ filter: /^/, namespace: "set" }, ({ pluginData }) => this.#load(pluginData as string));
   };
 
-  #resolve({ path, kind, namespace, pluginData }: OnResolveArgs, forBrowsers: Set<string>): OnResolveResult {
+  #resolve({ path, kind, namespace, pluginData }: OnResolveArgs): OnResolveResult {
     if (namespace !== "set") {
-      const [, form, specifier = ""] = /^(\w+):(.*)$/s.exec(path as PackageImport) ?? [];
-      return this.#find(specifier, "/", form as ImportKind, forBrowsers) ?? callRuntime("missing", specifier, "");
+      const [, form, specifier = ""] = /^(\w+):(.*)$/s.exec(path) ?? [];
+      return this.#find(specifier, "/", form as ImportKind) ?? callRuntime("missing", specifier, "");
     }
     const importer = pluginData as string;
     const from = packageOf(importer);
-    const isNodes = isBuiltin(path) || path.startsWith("node:");
-    if (NETWORK_MODULES.test(path) && this.#files.hasBrowserField(importer)) this.forBrowsers.add(from);
-    if (isNodes) return callRuntime("builtIn", path.replace(/^node:/, ""), from);
+    if (isBuiltin(path) || path.startsWith("node:")) return callRuntime("builtIn", path.replace(/^node:/, ""), from);
     const form = kind.startsWith("require") ? "require" : "import";
-    return this.#find(path, posix.dirname(importer), form, forBrowsers) ?? callRuntime("missing", path, from);
+    return this.#find(path, posix.dirname(importer), form) ?? callRuntime("missing", path, from);
   }
 
-  #find(specifier: string, folder: string, kind: ImportKind, forBrowsers: Set<string>): OnResolveResult | undefined {
-    const usesBrowserField = forBrowsers.has(packageOf(folder)) || forBrowsers.has(packageName(specifier) ?? "");
-    const found = this.#files.resolve(specifier, folder, kind, usesBrowserField);
+  #find(specifier: string, folder: string, kind: ImportKind): OnResolveResult | undefined {
+    const found = this.#files.resolve(specifier, folder, kind);
     if (!found) return undefined;
     const { path, inModulePackage } = found;
-    if (path === false) return generated("empty", "module.exports = {};");
     if (path.endsWith(".node")) return callRuntime("addon", packageOf(path));
     if (!SCRIPT.test(path) && !path.endsWith(".json")) return undefined;
     // esbuild follows Node's rule for the default export of CommonJS only in a file that it knows for an ES module.

@@ -20,9 +20,9 @@ function attempt(done: TransformCallback, work: () => unknown): void {
 
 function becomeStream(object: CryptoObject, prototype: object): void {
   const { Transform } = node.stream;
-  const own = Object.entries(Object.getOwnPropertyDescriptors(prototype));
-  const kept = Object.fromEntries(own.filter(([name]) => !STREAM_MEMBERS.includes(name)));
-  Object.setPrototypeOf(object, Object.create(Transform.prototype, kept) as object);
+  const methods = Object.getOwnPropertyNames(prototype).filter((name) => !STREAM_MEMBERS.includes(name));
+  const kept = Object.fromEntries(methods.map((name) => [name, Reflect.get(prototype, name)]));
+  Object.setPrototypeOf(object, Object.setPrototypeOf(kept, Transform.prototype) as object);
   Reflect.apply(Transform, object, []);
   object._transform = (chunk, _encoding, done) => attempt(done, () => object.update?.(chunk));
   object._flush = (done) => attempt(done, () => (object.digest ?? object.final)?.call(object));

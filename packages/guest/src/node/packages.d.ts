@@ -11,6 +11,11 @@ declare module "events/events.js" {
   export { default } from "node:events";
 }
 
+declare module "punycode/punycode.es6.js" {
+  const punycode: object;
+  export default punycode;
+}
+
 declare module "readable-stream" {
   export { default } from "node:stream";
 }

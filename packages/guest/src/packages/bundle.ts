@@ -10,8 +10,10 @@ import {
   USE_SANDBOX,
 } from "@fnq/engine";
 import * as modules from "../node/modules.ts" with { lazy: "true" };
+import * as domains from "../node/punycode.ts" with { lazy: "true" };
 import { setName } from "../run/host-errors.ts";
 import { commonJsNamespace } from "../run/namespace.ts";
+import * as http from "./http-client.ts" with { lazy: "true" };
 import * as packageModules from "./package-modules.ts" with { lazy: "true" };
 import { process } from "./process.ts";
 import { standIn } from "./stand-in.ts";
@@ -20,7 +22,8 @@ import { standIn } from "./stand-in.ts";
 const STACK_FRAMES = 200;
 const LACKING_GLOBAL = /^(WebAssembly|SharedArrayBuffer) is not defined$/;
 
-let loaders: ReturnType<BundleFactory> = {};
+let bundle: BundleFactory | undefined;
+let loaders: ReturnType<BundleFactory> | undefined;
 /** The package that the author is importing, and the first thing that it was refused meanwhile. */
 let loading: { name: string | undefined; refusal?: Error } | undefined;
 /** A bundle would hand out a module that failed half-way as if it had loaded. */
@@ -43,8 +46,10 @@ const notFound = (error: Error): Error => Object.assign(error, { code: "MODULE_N
 function builtIn(name: string, from?: string): unknown {
   if (isolateModule("workflow", name)) return modules.load(name);
   if (name === "process") return process;
-  const refuse = (): Error => refusal(from, `the module "${name}", which an isolate does not have`);
-  return standIn(refuse, packageModules.partOf(name, runtime.require));
+  if (name === "punycode") return domains.punycode;
+  const refuse = (needs = `the module "${name}"`): Error => refusal(from, `${needs}, which an isolate does not have`);
+  const isHttp = name === "http" || name === "https";
+  return standIn(refuse, isHttp ? http.httpClient(`${name}:`, refuse) : packageModules.partOf(name, runtime.require));
 }
 
 const runtime: BundleRuntime = {
@@ -68,9 +73,10 @@ const runtime: BundleRuntime = {
   },
 };
 
+/** This is called on the runner's main thread, so the bundle is left alone until the author imports from it. */
 export function useBundle(factory: BundleFactory): void {
   Error.stackTraceLimit = STACK_FRAMES;
-  loaders = factory(runtime);
+  bundle = factory;
 }
 
 /** A package often catches a refusal and throws something of its own, which would hide the cause. */
@@ -85,7 +91,7 @@ function explained(error: unknown): unknown {
 /** The `module.exports` of a package's file. That of an ES module is its namespace, marked with `__esModule`. */
 export function loadPackage(kind: ImportKind, specifier: string): unknown {
   const key = `${kind}:${specifier}` as const;
-  const load = loaders[key];
+  const load = (loaders ??= bundle?.(runtime))?.[key];
   if (!load) {
     const hint = "It finds a file within a package only if the code names it in a constant string.";
     throw notAllowed(`${importNotAllowedMessage("workflow", specifier)} ${hint}`);

@@ -35,6 +35,7 @@ export const process: object = {
   features: {},
   stdout: output(1),
   stderr: output(2),
+  umask: () => 0o022,
   cwd: () => "/",
   uptime: () => timers.performance.now() / 1000,
   hrtime: Object.assign(hrtime, { bigint: () => BigInt(nanoseconds()) }),

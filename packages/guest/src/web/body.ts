@@ -1,5 +1,6 @@
 import type { BodyChunk } from "@fnq/engine";
 import { decodeWebText, encodeText, isBufferSource, joinBytes, viewBytes } from "../isolate/bytes.ts";
+import * as node from "../node/stream.ts" with { lazy: "true" };
 import { thrownAt } from "../run/host-errors.ts";
 import { isObject } from "../run/json.ts";
 import * as blobs from "./blob.ts" with { lazy: "true" };
@@ -17,12 +18,18 @@ export type Content = string | Uint8Array<ArrayBuffer> | Chunks | Stream | null;
 /** Classes are told apart by their tag, so that a plain body loads none of them. */
 const tagOf = (value: unknown): unknown => isObject(value) && Reflect.get(value, Symbol.toStringTag);
 const isStream = (value: unknown): value is Stream => tagOf(value) === "ReadableStream";
+/** One of Node's first kind, which cannot be iterated. The `form-data` package is one, and HTTP clients pass it on. */
+const isOldStream = (value: unknown): value is NodeJS.ReadableStream =>
+  isObject(value) &&
+  !(Symbol.asyncIterator in value) &&
+  ["pipe", "on"].every((name) => typeof Reflect.get(value, name) === "function");
 const isUnusable = (stream: Stream): boolean => stream.locked || streams.isDisturbed(stream);
 
 /** The content of whatever was given as a body, and the type that it implies. */
 function extract(init: unknown): [Content, string?] {
   if (init === null || init === undefined || init instanceof Chunks) return [init ?? null];
   if (isBufferSource(init)) return [viewBytes(init).slice()];
+  if (isOldStream(init)) return extract(init.pipe(new node.stream.PassThrough()));
   switch (tagOf(init)) {
     case "URLSearchParams":
       return [String(init), "application/x-www-form-urlencoded;charset=UTF-8"];

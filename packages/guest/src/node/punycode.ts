@@ -1,0 +1,1 @@
+export { default as punycode } from "punycode/punycode.es6.js";
