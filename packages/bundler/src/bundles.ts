@@ -4,9 +4,9 @@ import type { Egress } from "@fnq/egress";
 import type { Bundle, Declined, PackageImport, RunHost } from "@fnq/engine";
 import { MiB, type RunError } from "@fnq/protocol";
 import type { Settings } from "@fnq/settings";
-import { LRUCache } from "lru-cache";
 import { BundleFailure } from "./bundle-failure.ts";
 import type { BundleContents, BundleMaker } from "./bundle-maker.ts";
+import { KeptBundles } from "./kept-bundles.ts";
 
 /** The bundles that a worker keeps in memory. Any other is read from disk again. */
 const KEPT_BYTES = 64 * MiB;
@@ -46,10 +46,7 @@ export class Bundles {
   readonly #memory: Budget;
   readonly #egress: Egress;
   readonly #observer: BundleObserver;
-  readonly #kept = new LRUCache<string, Bundle>({
-    maxSize: KEPT_BYTES,
-    sizeCalculation: ({ source }, key) => source.length + key.length,
-  });
+  readonly #kept = new KeptBundles(KEPT_BYTES);
   /** By tenant, and then by contents. The first of a line is the one being made. */
   readonly #lines = new Map<string, Map<string, Wanted>>();
   /** Loaded on first use, which most workers never come to. */
@@ -121,7 +118,7 @@ export class Bundles {
       ({ BundleMaker }) => new BundleMaker(this.#settings, this.#memory, this.#egress),
     );
     const end = await this.#maker.then((maker) => maker.make(contents, tenant)).catch(BundleFailure.runError);
-    if ("source" in end) this.#kept.set(key, end);
+    if ("source" in end) this.#kept.add(key, end, tenant);
     this.#observer.bundleLoaded?.("source" in end, performance.now() - startedAt);
     return end;
   }
