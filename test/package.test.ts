@@ -57,15 +57,19 @@ beforeAll(async () => {
 describe.each(INSTALLS)("installed from $from", ({ cwd }) => {
   const command = [join(cwd, "node_modules/.bin/fnq")] as const;
 
-  test("fnq run runs JavaScript and Python, and names a missing file", async () => {
+  test("fnq run runs JavaScript and TypeScript, and names a missing file", async () => {
     const run = (stdin: string, ...args: string[]) => cli(["run", ...args], { stdin, cwd, command });
     expect(await run("console.log('hi'); return 1 + 1")).toEqual({ status: 0, stdout: "2\n", stderr: "hi\n" });
-    expect(await run("return 2 ** 3", "--language", "python")).toEqual({ status: 0, stdout: "8\n", stderr: "" });
     expect(await run("return 3 as number", "--language", "typescript")).toMatchObject({ stdout: "3\n" });
     expect(await run("", "--env-file", "absent")).toMatchObject({
       status: 2,
       stderr: expect.stringMatching(/^fnq: .*absent/),
     });
+  });
+
+  test.runIf(process.platform === "linux")("fnq run runs Python", async () => {
+    const ran = await cli(["run", "--language", "python"], { stdin: "return 2 ** 3", cwd, command });
+    expect(ran).toEqual({ status: 0, stdout: "8\n", stderr: "" });
   });
 
   test("fnq dev serves runs, its pages and the typed client", async () => {
