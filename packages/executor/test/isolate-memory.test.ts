@@ -35,7 +35,8 @@ function startWorker(environment = {}) {
   return { executor, memory: executor.memory, observer, execute, queued, begin };
 }
 
-test.each([
+// Without /proc a worker learns of growth later, and ends some of the runs that it would have declined.
+test.runIf(process.platform === "linux").each([
   ["hold memory and wait", 14, HOLD, {}],
   ["wait with a large input", 150, "", { params: { text: "x".repeat(1e6) } }],
 ])("runs that %s are declined past their tenant's share, and others still start", async (_, count, first, more) => {
@@ -50,14 +51,17 @@ test.each([
   await expect.poll(() => memory.heldBy("heavy")).toBe(0);
 });
 
-test("tenants whose runs are known to be large wait for room, and cost no other run its life", async () => {
-  const { begin, observer } = startWorker();
-  const runs = [];
-  for (let index = 0; index < 24; index++) runs.push(await begin(`heavy ${index % 4}`, HOLD));
-  const ends = await Promise.all(runs.map(({ finish }) => finish().then(endOf)));
-  expect(new Set(ends)).toEqual(new Set(["succeeded", "memory"]));
-  expect(observer.runShed).not.toHaveBeenCalled();
-});
+test.runIf(process.platform === "linux")(
+  "tenants whose runs are known to be large wait for room, and cost no other run its life",
+  async () => {
+    const { begin, observer } = startWorker();
+    const runs = [];
+    for (let index = 0; index < 24; index++) runs.push(await begin(`heavy ${index % 4}`, HOLD));
+    const ends = await Promise.all(runs.map(({ finish }) => finish().then(endOf)));
+    expect(new Set(ends)).toEqual(new Set(["succeeded", "memory"]));
+    expect(observer.runShed).not.toHaveBeenCalled();
+  },
+);
 
 test("a run with no queue waits for room, and one past its TTL never starts", async () => {
   const { begin, execute, queued } = startWorker();
