@@ -1,6 +1,5 @@
 import { MiB } from "@fnq/protocol";
 import { z } from "zod";
-import { importsSettings } from "./imports-settings.ts";
 import { integer } from "./setting-types.ts";
 
 /** The settings of where runs may connect, and how. */
@@ -30,5 +29,4 @@ export const egressSettings = {
   IVM_MAX_FETCH_RESPONSE_BYTES: integer(1)
     .default(32 * MiB)
     .describe("The largest response, after decompression."),
-  ...importsSettings,
 };

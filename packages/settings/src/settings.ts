@@ -2,6 +2,7 @@ import { totalmem } from "node:os";
 import { MiB } from "@fnq/protocol";
 import { z } from "zod";
 import { egressSettings } from "./egress-settings.ts";
+import { importsSettings } from "./imports-settings.ts";
 import { isolateSettings } from "./isolate-settings.ts";
 import { sandboxSettings } from "./sandbox-settings.ts";
 import { flag, integer, list, LONGEST_TIMER_MS, MINUTE_MS, port, seconds, textBytes } from "./setting-types.ts";
@@ -103,6 +104,7 @@ export const settingsSchema = z.object({
   ...isolateSettings,
   ...egressSettings,
   ...sandboxSettings,
+  ...importsSettings,
   ...wandSettings,
 
   MAX_CODE_BYTES: textBytes.default(MiB).describe("The largest `code`."),
