@@ -11,6 +11,7 @@ const total = (metric: string): string => `sum(${select(metric)})`;
 const levels = [
   graph("Redis's budgets", `${SHARES} The history is meant to fill.`, "percentunit", {
     "{{budget}}": `max by (budget) (${ofBytes("fnq_redis_budget")})`,
+    "{{budget}}, fullest partition": `max by (budget) (${select("fnq_redis_budget_fullest_ratio")})`,
   }),
   graph("Workers' memory", `${SHARES} Engines include idle isolates and sessions.`, "percentunit", {
     "engines {{instance}}": ofBytes("fnq_worker_engines"),
@@ -26,6 +27,7 @@ const levels = [
 const pressure = [
   graph("Runs given back, a second", "They return to the queue. The reason key is a wrong ENCRYPTION_KEY.", "short", {
     "{{reason}}": rate("reason", "fnq_runs_released_total"),
+    "memory, in runners": rate("", "fnq_isolate_runs_declined_total"),
   }),
   graph("Waiting for a share", "Only the tenants that hold most wait.", "short", {
     "large transfers": total("fnq_api_transfers_waiting"),

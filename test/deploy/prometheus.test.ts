@@ -25,7 +25,7 @@ let http: Http;
 
 beforeAll(async () => {
   upstream = await Upstream.start(cleanup);
-  env = { ...(await RedisServer.start(cleanup)).env, EGRESS_ALLOWLIST: upstream.host };
+  env = { ...(await RedisServer.start(cleanup)).env, EGRESS_ALLOWLIST: upstream.host, REDIS_PARTITIONS: "4" };
   api = await startFnq(cleanup, "api", env);
   worker = await startFnq(cleanup, "worker", { ...env, WORKER_CONCURRENCY: String(SLOTS) });
   http = new Http(api.url);
@@ -64,6 +64,15 @@ test("runs that wait for their own tenant's limit move neither the scaler's quer
   await reads("fnq_queue_oldest_run_age_seconds").toEqual([0]);
   upstream.open("/gate/plan");
   expect(await batch).toHaveLength(50);
+}, 90_000);
+
+test("the scaler's query covers every partition", async () => {
+  const tenants = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"];
+  const runs = tenants.map((tenant) => http.run({ code: upstream.call("/gate/spread"), tenant }));
+  await reads(SCALER_QUERY).toEqual([tenants.length]);
+  expect(await prometheus.query("fnq_queue_partitions_up")).toEqual([4]);
+  upstream.open("/gate/spread");
+  await Promise.all(runs);
 }, 90_000);
 
 test("under load on two workers, every query of the dashboard has data", async () => {

@@ -249,7 +249,7 @@ tests:
       - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqRunnerMisbehaved", alertstate="firing"})
         eval_time: 5m
         exp_samples:
-          - { labels: '{namespace="a", severity="warning"}', value: 1 }
+          - { labels: '{namespace="a", severity="critical"}', value: 1 }
 
   - name: "FnqWandFailing: not while the model also answers"
     interval: 1m
@@ -265,23 +265,43 @@ tests:
         exp_samples:
           - { labels: '{namespace="a", severity="warning"}', value: 1 }
 
-  - name: "FnqRedisBudgetNearlyFull: not for one tenant at its share, a full history, or no limit"
+  - name: "FnqRedisBudgetNearlyFull: not for one tenant at its share"
     interval: 1m
     input_series:
-      - { series: 'fnq_redis_budget_used_bytes{namespace="a", budget="kept"}', values: 85x20 }
-      - { series: 'fnq_redis_budget_limit_bytes{namespace="a", budget="kept"}', values: 100x20 }
-      - { series: 'fnq_redis_budget_used_bytes{namespace="a", budget="queue"}', values: 44x20 }
-      - { series: 'fnq_redis_budget_limit_bytes{namespace="a", budget="queue"}', values: 100x20 }
-      - { series: 'fnq_redis_budget_used_bytes{namespace="a", budget="history"}', values: 100x20 }
-      - { series: 'fnq_redis_budget_limit_bytes{namespace="a", budget="history"}', values: 100x20 }
-      - { series: 'fnq_redis_budget_used_bytes{namespace="b", budget="queue"}', values: 85x20 }
-      - { series: 'fnq_redis_budget_limit_bytes{namespace="b", budget="queue"}', values: 0x20 }
+      - { series: 'fnq_redis_budget_fullest_ratio{namespace="a", budget="kept"}', values: 0.85x20 }
+      - { series: 'fnq_redis_budget_fullest_ratio{namespace="a", budget="queue"}', values: 0.44x20 }
     alert_rule_test: [{ alertname: FnqRedisBudgetNearlyFull, eval_time: 9m, exp_alerts: [] }]
     promql_expr_test:
       - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqRedisBudgetNearlyFull", alertstate="firing"})
         eval_time: 11m
         exp_samples:
           - { labels: '{namespace="a", budget="kept", severity="warning"}', value: 1 }
+
+  - name: "FnqRunnersUnconfined: one is enough"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_runner_restarts_total{namespace="a", cause="unconfined"}', values: 0x3 1x10 }
+      - { series: 'fnq_runner_restarts_total{namespace="b", cause="wedged"}', values: 0+1x13 }
+    alert_rule_test: [{ alertname: FnqRunnersUnconfined, eval_time: 3m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqRunnersUnconfined", alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{namespace="a", severity="warning"}', value: 1 }
+
+  - name: "FnqTenantsShortOfMemory: lasting pressure counts, and a burst does not"
+    interval: 1m
+    input_series:
+      - { series: 'fnq_isolate_runs_shed_total{namespace="a"}', values: 0+1x30 }
+      - { series: 'fnq_isolate_runs_declined_total{namespace="b"}', values: 0+1x30 }
+      - { series: 'fnq_isolate_runs_declined_total{namespace="c"}', values: 0+500x5 2500x25 }
+    alert_rule_test: [{ alertname: FnqTenantsShortOfMemory, eval_time: 14m, exp_alerts: [] }]
+    promql_expr_test:
+      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqTenantsShortOfMemory", alertstate="firing"})
+        eval_time: 18m
+        exp_samples:
+          - { labels: '{namespace="a", severity="info"}', value: 1 }
+          - { labels: '{namespace="b", severity="info"}', value: 1 }
 
   - name: "FnqWorkerMemoryNearlyFull: not for one tenant at its share, nor for idle isolates"
     interval: 1m

@@ -123,10 +123,17 @@ spec:
         - alert: FnqRunnerMisbehaved
           expr: sum by (namespace) (increase(fnq_runner_restarts_total{cause="misbehaved"}[30m])) > 0
           labels:
-            severity: warning
+            severity: critical
           annotations:
             summary: A runner process broke its protocol, as code that has escaped from V8 might.
             runbook: docs/runbook.md#fnqrunnermisbehaved
+        - alert: FnqRunnersUnconfined
+          expr: sum by (namespace) (increase(fnq_runner_restarts_total{cause="unconfined"}[15m])) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: A runner process could not confine itself, and was given no run.
+            runbook: docs/runbook.md#fnqrunnersunconfined
         - alert: FnqSandboxSessionsFailing
           expr: sum by (namespace, engine) (increase(fnq_sandbox_session_failures_total[10m])) > 3
           labels:
@@ -162,15 +169,12 @@ spec:
     - name: fnq-budgets
       rules:
         - alert: FnqRedisBudgetNearlyFull
-          expr: |-
-            max by (namespace, budget) (
-              fnq_redis_budget_used_bytes{budget=~"queue|kept"} / (fnq_redis_budget_limit_bytes > 0)
-            ) > 0.8
+          expr: max by (namespace, budget) (fnq_redis_budget_fullest_ratio) > 0.8
           for: 10m
           labels:
             severity: warning
           annotations:
-            summary: The {{ $labels.budget }} budget of Redis's memory is {{ $value | humanizePercentage }} full.
+            summary: The {{ $labels.budget }} budget of Redis's memory is {{ $value | humanizePercentage }} full in some partition.
             runbook: docs/runbook.md#fnqredisbudgetnearlyfull
         - alert: FnqWorkerMemoryNearlyFull
           expr: |-
@@ -206,6 +210,16 @@ spec:
           annotations:
             summary: A worker holds {{ $value | humanizePercentage }} of EGRESS_CONNECTIONS or EGRESS_MEMORY_MB.
             runbook: docs/runbook.md#fnqegressnearlyfull
+        - alert: FnqTenantsShortOfMemory
+          expr: |-
+            sum by (namespace) (rate(fnq_isolate_runs_shed_total[5m])) > 0
+            or sum by (namespace) (rate(fnq_isolate_runs_declined_total[5m])) > 0
+          for: 15m
+          labels:
+            severity: info
+          annotations:
+            summary: Some tenant's runs keep being declined or ended at its share of the runners' memory.
+            runbook: docs/runbook.md#fnqtenantsshortofmemory
     - name: fnq-authors
       rules:
         - alert: FnqAuthorErrorsHigh
