@@ -13,6 +13,7 @@ const registry = await useRegistry({
     files: {
       "index.js": `let count = 0; exports["ne" + "xt"] = () => ++count; exports.helper = require("helper");
         exports.fail = function down(depth) { if (depth === 0) throw new RangeError("deep"); down(depth - 1) };
+        exports.later = () => new Promise((_, reject) => setTimeout(() => reject(new Error("late"))));
         exports.locale = (name) => require("./locale/" + name); exports.variables = process.env;
         try { require("optional") } catch (error) { exports.optional = error.code }`,
       "plugin/utc.js": "module.exports = 'utc';",
@@ -110,6 +111,18 @@ const CASES: Case[] = [
     "an error deep in a package is on the author's line",
     using("\n\nrequire('toolbox').fail(80)"),
     failsWith("runtime_error", { name: "RangeError", line: 3 }),
+  ],
+  [
+    "so is one from a package's own callback",
+    using(
+      "const { later } = require('toolbox'); let n = 0\nawait n++\n[].pop(); await later().catch(() => {})\nconst inner = async () => await later()\nawait inner()",
+    ),
+    failsWith("runtime_error", { message: "late", line: 4 }),
+  ],
+  [
+    "also when its promise is returned",
+    using("\nreturn require('toolbox').later()"),
+    failsWith("runtime_error", { line: 2 }),
   ],
   [
     "a file that the package lacks",

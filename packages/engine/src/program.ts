@@ -28,6 +28,8 @@ export interface ProgramRuntime {
   link(specifier: string, names: string[], offset: number): Promise<unknown>;
   /** Returns `value`, noting that the statement at `offset` of the author's code returned or threw it. */
   mark(offset: number, value: unknown): unknown;
+  /** Returns `value`. If that is a promise, its rejection is put down to `offset`. */
+  watch(offset: number, value: unknown): unknown;
   /** Only in a reused context. */
   guards: ReuseGuards | undefined;
 }

@@ -54,12 +54,15 @@ async function bundle({ folder, imports, maxMb }: BundleOrder): Promise<string> 
   return `(function (${RUNTIME}) { ${SCOPE} var ${RUNTIME}Loaders; ${code}\nreturn ${RUNTIME}Loaders })`;
 }
 
+/** A text with each file named as in its package, and not as the plugin named it to esbuild. */
+const asNamed = (text: string): string => text.replaceAll(/set:\S*\/node_modules\/|(?<=\.js)\.mjs/g, "");
+
 function explain(error: unknown): string {
   const [first] = (error as Partial<BuildFailure>).errors ?? [];
   if (!first) return (error as Error).message;
   const { file = "", line = 0 } = first.location ?? {};
-  const what = first.text.startsWith("Top-level await") ? "It uses top-level await" : first.text.slice(0, 500);
-  const where = `${file.replace(/^.*\/node_modules\/|(?<=\.js)\.mjs$/g, "")}:${line}`;
+  const what = first.text.startsWith("Top-level await") ? "It uses top-level await" : asNamed(first.text).slice(0, 500);
+  const where = `${asNamed(file)}:${line}`;
   return `The package "${packageOf(file)}" cannot be bundled: ${what} (${where}). ${USE_SANDBOX}`;
 }
 

@@ -4,7 +4,7 @@ import type { References } from "../references/references.ts";
 import { applyAgentRules } from "./agent-rules.ts";
 import { bindReferences } from "./bind-references.ts";
 import { unwrapExports } from "./exports.ts";
-import { bindImports } from "./imports.ts";
+import { bindImports, type Imports } from "./imports.ts";
 import { packageImports, refusedImports } from "./isolate-imports.ts";
 import { markStatements } from "./marks.ts";
 import { reportFence, reportNeverCalled, reportUnknownApis, reportUnknownTools } from "./mistakes.ts";
@@ -36,7 +36,7 @@ function translate(unit: Unit, source: Source, references: References): Translat
   const imports = bindImports(unit, profile);
   if (profile === "agent") return { engine: "isolate", problems, program: wrapModule(unit, imports.prologue) };
 
-  const program = wrapBody(unit, imports.prologue, references);
+  const program = wrapBody(unit, imports, references);
   reportNeverCalled(unit);
   problems.push(...variablesReadFromProcess(code, source, references.used().env));
   if (profile === "tool") return { engine: "isolate", problems, program };
@@ -52,18 +52,18 @@ function translate(unit: Unit, source: Source, references: References): Translat
   };
 }
 
-function wrapBody(unit: Unit, imports: string, references: References): Program {
+function wrapBody(unit: Unit, imports: Imports, references: References): Program {
   const { syntax, rewrite } = unit;
   for (const node of syntax.all("ExportDefaultDeclaration", "ExportNamedDeclaration", "ExportAllDeclaration")) {
     unit.report("syntax_error", node, "A function body cannot export. Use return, or the agent profile for a module.");
   }
   bindReferences(unit, references);
-  markStatements(unit, syntax.tree);
+  markStatements(unit, syntax.tree, imports.sites.length > 0);
   // A parameter cannot be declared again with let or const, so it steps aside.
   const parameters = GIVEN_NAMES.map((name) => (syntax.lexicalNames.has(name) ? `${rewrite.runtime}_${name}` : name));
   const { runtime } = rewrite;
   const head = `function (${parameters.join(", ")}) {\n`;
-  const program = rewrite.finish(`async function (${runtime}) { ${imports} return (async ${head}`, "\n}) }");
+  const program = rewrite.finish(`async function (${runtime}) { ${imports.prologue} return (async ${head}`, "\n}) }");
   if (!prepareForReuse(unit)) return program;
   const strict = `async function (${runtime}) { "use strict"; return ${runtime}.guards.entry(${head}`;
   return { ...program, reusableSource: rewrite.finish(strict, "\n}) }").source };

@@ -31,9 +31,8 @@ const failures = new Map<string, unknown>();
 
 const notAllowed = (message: string): Error => setName(new Error(message), "ImportNotAllowedError");
 
-/** `from` is the package that asked, which may be a dependency of the one that the author knows. */
-function refusal(from: string | undefined, needs: string, remedy = USE_SANDBOX): Error {
-  const outer = loading?.name ?? from;
+/** `from` is the package that asked, which may be a dependency of `outer`, the one that the author imported. */
+function refusal(from: string | undefined, needs: string, remedy = USE_SANDBOX, outer = loading?.name ?? from): Error {
   const through = from && from !== outer ? `, through "${from}",` : "";
   const error = notAllowed(`${outer ? `The package "${outer}"` : "A package"}${through} needs ${needs}. ${remedy}`);
   if (loading) loading.refusal ??= error;
@@ -43,11 +42,14 @@ function refusal(from: string | undefined, needs: string, remedy = USE_SANDBOX):
 /** Packages look for this code where a module is optional. */
 const notFound = (error: Error): Error => Object.assign(error, { code: "MODULE_NOT_FOUND" });
 
-function builtIn(name: string, from?: string): unknown {
+function builtIn(name: string, from: string): unknown {
   if (isolateModule("workflow", name)) return modules.load(name);
   if (name === "process") return process;
   if (name === "punycode") return domains.punycode;
-  const refuse = (needs = `the module "${name}"`): Error => refusal(from, `${needs}, which an isolate does not have`);
+  // The module may be used long after it was loaded.
+  const outer = loading?.name;
+  const refuse = (needs = `the module "${name}"`): Error =>
+    refusal(from, `${needs}, which an isolate does not have`, USE_SANDBOX, outer);
   const isHttp = name === "http" || name === "https";
   return standIn(refuse, isHttp ? http.httpClient(`${name}:`, refuse) : packageModules.partOf(name, runtime.require));
 }

@@ -2,7 +2,7 @@ import type { Binding, Callable, GuestFailure, GuestLimits, ProgramRuntime, Reus
 import type { LogSink } from "./console.ts";
 import { bind, defineGlobals, parseInputs } from "./inputs.ts";
 import { isObject } from "./json.ts";
-import { parse } from "./primordials.ts";
+import { parse, Promise } from "./primordials.ts";
 import { serialize } from "./result.ts";
 import { describeThrown } from "./thrown.ts";
 
@@ -35,6 +35,15 @@ export interface GuestEngine {
   fail(failure: GuestFailure): void;
 }
 
+/** A value, and the place in the author's code that it passed. */
+interface Mark {
+  offset: number;
+  value: unknown;
+}
+
+const offsetOf = (mark: Mark | undefined, value: unknown): number | undefined =>
+  mark && mark.value === value ? mark.offset : undefined;
+
 function isGenerator(value: unknown): value is AsyncGenerator<unknown, unknown> {
   const tag = isObject(value) && (value as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
   return tag === "AsyncGenerator" || tag === "Generator";
@@ -48,7 +57,9 @@ export class GuestRun implements LogSink {
   #ended = false;
   #logged = 0;
   /** The last value that a `return` or a `throw` of the author's gave, and where that statement is. */
-  #mark: { offset: number; value: unknown } | undefined;
+  #mark: Mark | undefined;
+  /** The last rejection that the author awaited, and where it was awaited first. */
+  #rejection: Mark | undefined;
 
   constructor(payload: GuestPayload, engine: GuestEngine) {
     this.#payload = payload;
@@ -75,7 +86,7 @@ export class GuestRun implements LogSink {
   /** Ends the run because of something thrown, by its function or by a callback. */
   threw(thrown: unknown): void {
     const described = describeThrown(thrown);
-    const offset = this.#mark && this.#mark.value === thrown ? this.#mark.offset : undefined;
+    const offset = offsetOf(this.#mark, thrown) ?? offsetOf(this.#rejection, thrown);
     let code: GuestFailure["code"] =
       described.name === "ImportNotAllowedError" ? "import_not_allowed" : "runtime_error";
     if (described.name === "RangeError" && described.message === "Array buffer allocation failed")
@@ -128,6 +139,15 @@ export class GuestRun implements LogSink {
     return {
       refs,
       mark,
+      watch: (offset, value) => {
+        // The `then` of any other kind of promise may start work, and must be called only once.
+        if (value instanceof Promise && value.constructor === Promise) {
+          value.catch((reason: unknown) => {
+            if (offsetOf(this.#rejection, reason) === undefined) this.#rejection = { offset, value: reason };
+          });
+        }
+        return value;
+      },
       guards: this.#engine.guards,
       require: (specifier) => this.#engine.require(specifier),
       import: async (specifier) => this.#engine.import(specifier),
