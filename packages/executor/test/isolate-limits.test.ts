@@ -18,6 +18,14 @@ describe("limits.memoryMb", () => {
     expectRun(await run({ code: take(200) }), tooMuch("128 MB of memory (ISOLATE_MEMORY_MB)"));
   });
 
+  test.each([
+    [16, 13],
+    [128, 110],
+  ])("of %i can be nearly filled with objects that outlast a turn", async (memoryMb, heldMb) => {
+    const hold = `globalThis.kept = Array.from({ length: ${heldMb} * 16 }, () => Array(8192).fill(0.5));`;
+    expectRun(await run({ code: `${hold} ${nap(20)} return 1`, limits: { memoryMb } }), gives(1));
+  });
+
   test("is held to this worker's cap, whatever the API allowed", async () => {
     const loaded = load({ code: "new ArrayBuffer(600 << 20)" });
     loaded.spec.limits = { memoryMb: 1024 };

@@ -1,5 +1,6 @@
 import { AUTHOR_FILE, type CompiledRun, type GuestLimits } from "@fnq/engine";
 import { type Call, type ContextKind, ENTRY_HOOK, type GuestMessage, type HostMessage } from "@fnq/guest/channel";
+import { MiB } from "@fnq/protocol";
 import ivm from "isolated-vm";
 import { LRUCache } from "lru-cache";
 import type { BundleScript } from "./bundle-script.ts";
@@ -162,7 +163,8 @@ export class WarmIsolate {
   /** Ends a run. A frozen context is kept for the next only if the run left no work pending in it. */
   vacate(workPending: boolean): void {
     this.occupant = undefined;
-    if (++this.runs === 1) this.#guestScript.learnFrom(this.#isolate);
+    // A run can end with its heap past the limit, and compiling there would throw on the runner's main thread.
+    if (++this.runs === 1 && this.heapBytes() < (this.memoryMb * MiB) / 2) this.#guestScript.learnFrom(this.#isolate);
     if (this.kind !== "fresh" && !workPending) return;
     if (this.kind !== "fresh") this.#programs.clear();
     this.#realm?.enter.release();

@@ -9,6 +9,9 @@ const NODE_FLAGS = [
   // Contexts die young and cores are few, so helper threads cost more than they save. Incremental
   // marking must stay on: without it a heap reaches four times its limit before the addon looks.
   "--single-threaded-gc",
+  // The addon asks for another collection after each one that leaves a heap 80% full. As tasks, those would go on for
+  // ever once the code had stopped, and the runner would wait for the isolate's lock. So only allocation drives them.
+  "--no-incremental-marking-task",
   // Enough to see past the guest's own frames to the author's.
   "--stack-trace-limit=30",
   // With the addon's 2 MB, parsing a large input spends a sixth of its time copying what it has just made.
