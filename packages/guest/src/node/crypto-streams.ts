@@ -28,16 +28,18 @@ function becomeStream(object: CryptoObject, prototype: object): void {
   object._flush = (done) => attempt(done, () => (object.digest ?? object.final)?.call(object));
 }
 
-/** Gives a class the members of a stream that it does not have already. */
-export function streamOnDemand(prototype: object): void {
-  for (const name of [...STREAM_MEMBERS, Symbol.asyncIterator].filter((member) => !(member in prototype))) {
-    Object.defineProperty(prototype, name, {
-      configurable: true,
-      get(this: CryptoObject): unknown {
-        if (Object.getPrototypeOf(this) !== prototype) return undefined;
-        becomeStream(this, prototype);
-        return Reflect.get(this, name);
-      },
-    });
-  }
+/** The base of those classes. Each member of a stream that a class lacks is a getter here. */
+export const streamOnDemand: object = {};
+
+for (const name of [...STREAM_MEMBERS, Symbol.asyncIterator]) {
+  Object.defineProperty(streamOnDemand, name, {
+    configurable: true,
+    get(this: CryptoObject): unknown {
+      const prototype = Object.getPrototypeOf(this) as object;
+      const isInstance = Object.getPrototypeOf(prototype) === streamOnDemand;
+      if (!isInstance) return undefined;
+      becomeStream(this, prototype);
+      return Reflect.get(this, name);
+    },
+  });
 }

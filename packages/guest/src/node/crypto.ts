@@ -22,7 +22,7 @@ for (const type of ["Hash", "Hmac", "Sign", "Verify"]) {
   const prototype = classes[type]?.prototype as Record<string, unknown>;
   Object.assign(prototype, methods, prototype.digest && { read: prototype.digest });
 }
-for (const type of STREAM_CLASSES) streamOnDemand(classes[type]?.prototype as object);
+for (const type of STREAM_CLASSES) Object.setPrototypeOf(classes[type]?.prototype, streamOnDemand);
 
 /** Adds Node's callback form to a function that is quick anyway. */
 function withCallback(quick: RemoteFunction): RemoteFunction {
