@@ -37,15 +37,9 @@ groups:
           summary: Only {{ $value | humanizePercentage }} of the queue's partitions answer, so some tenants are not served.
           runbook: docs/runbook.md#fnqpartitionsdown
 
-      # A run can also expire while its own tenant's limits hold it back. So an expiry counts only if runs have lately
-      # had to wait for the workers.
       - alert: FnqPlatformFailures
         expr: |-
-          sum by (namespace) (
-            rate(fnq_runs_total{fault="platform", code!="queue_ttl"}[5m])
-            or rate(fnq_runs_total{fault="platform", code="queue_ttl"}[5m])
-            and on (namespace) max_over_time(fnq_queue_oldest_run_age_seconds[5m]) > 5
-          )
+          sum by (namespace) (rate(fnq_runs_total{fault="platform"}[5m]))
           / sum by (namespace) (rate(fnq_runs_total[5m])) > 0.01
         for: 5m
         labels: { severity: critical }

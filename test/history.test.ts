@@ -29,7 +29,7 @@ describe("history", () => {
     const cancelled = await api.run({ ...request, code: "" });
     expect([failed, cancelled]).toMatchObject([0, 1].map(() => ({ ...labels, workflowId: "w/1" })));
 
-    const brief = ({ stdout: _, error: { stack: _stack, data: _data, ...error }, ...run }) => ({ ...run, error });
+    const brief = ({ stdout: _stdout, error: { stack: _stack, data: _data, ...error }, ...run }) => ({ ...run, error });
     const tenant = `tenant=${encodeURIComponent(labels.tenant)}`;
     for (const query of [tenant, "workflow=w/1", `${tenant}&workflow=w/1`])
       expect(await get(`/v1/runs?${query}`)).toEqual({ runs: [cancelled, failed].map(brief) });

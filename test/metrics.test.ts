@@ -163,3 +163,15 @@ test("/metrics needs a key on the API's port, and none on METRICS_PORT", async (
   expect((await Scrape.of(fnq.url, { authorization: `Bearer ${key}` })).sum("fnq_queue_workers")).toBe(1);
   expect((await Scrape.of(`http://127.0.0.1:${port}`)).sum("fnq_queue_workers")).toBe(1);
 });
+
+test("a run that expires behind its own tenant's limit is the caller's fault", async () => {
+  const { url } = await startFnq(cleanup, "dev");
+  const http = new Http(url);
+  const limits = { concurrency: 1 };
+  await http.submit({ code: "await new Promise((resolve) => setTimeout(resolve, 60_000))", limits });
+  await http.run({ code: "return 1", limits, ttlMs: 200 });
+
+  const scrape = await Scrape.of(url);
+  expect(scrape.sum("fnq_runs_total", { code: "queue_ttl", fault: "caller" })).toBe(1);
+  expect(scrape.sum("fnq_runs_total", { fault: "platform" })).toBe(0);
+});

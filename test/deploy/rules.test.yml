@@ -53,8 +53,6 @@ tests:
     input_series:
       - { series: 'fnq_runs_total{namespace="a", fault="none", code="none"}', values: 0+95x20 }
       - { series: 'fnq_runs_total{namespace="a", fault="platform", code="queue_ttl"}', values: 0+5x20 }
-      - { series: 'fnq_queue_oldest_run_age_seconds{namespace="a"}', values: 300x20 }
-      - { series: 'fnq_queue_oldest_run_age_seconds{namespace="b"}', values: 300x20 }
       - { series: 'fnq_runs_total{namespace="b", fault="author", code="timeout"}', values: 0+500x20 }
       - { series: 'fnq_runs_total{namespace="b", fault="caller", code="cancelled"}', values: 0+500x20 }
       - { series: 'fnq_runs_total{namespace="b", fault="platform", code="queue_ttl"}', values: 0+1x20 }
@@ -197,20 +195,6 @@ tests:
         eval_time: 3m
         exp_samples:
           - { labels: '{namespace="a", severity="warning"}', value: 1 }
-
-  - name: "FnqPlatformFailures: runs that expire while held back do not count, and other faults need no backlog"
-    interval: 1m
-    input_series:
-      - { series: 'fnq_runs_total{namespace="a", fault="platform", code="worker_lost"}', values: 0+5x20 }
-      - { series: 'fnq_queue_oldest_run_age_seconds{namespace="a"}', values: 0x20 }
-      - { series: 'fnq_runs_total{namespace="b", fault="platform", code="queue_ttl"}', values: 0+500x20 }
-      - { series: 'fnq_queue_oldest_run_age_seconds{namespace="b"}', values: 0x20 }
-    alert_rule_test: [{ alertname: FnqPlatformFailures, eval_time: 4m, exp_alerts: [] }]
-    promql_expr_test:
-      - expr: group without (alertname, alertstate) (ALERTS{alertname="FnqPlatformFailures", alertstate="firing"})
-        eval_time: 10m
-        exp_samples:
-          - { labels: '{namespace="a", severity="critical"}', value: 1 }
 
   - name: "FnqPartitionsDown: a shard that stays away counts, and a failover does not"
     interval: 1m

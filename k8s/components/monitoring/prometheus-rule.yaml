@@ -43,11 +43,7 @@ spec:
             runbook: docs/runbook.md#fnqpartitionsdown
         - alert: FnqPlatformFailures
           expr: |-
-            sum by (namespace) (
-              rate(fnq_runs_total{fault="platform", code!="queue_ttl"}[5m])
-              or rate(fnq_runs_total{fault="platform", code="queue_ttl"}[5m])
-              and on (namespace) max_over_time(fnq_queue_oldest_run_age_seconds[5m]) > 5
-            )
+            sum by (namespace) (rate(fnq_runs_total{fault="platform"}[5m]))
             / sum by (namespace) (rate(fnq_runs_total[5m])) > 0.01
           for: 5m
           labels:

@@ -91,7 +91,8 @@ export class Partition implements Swept {
     for (const [id, what, tenant, headText] of incidents) {
       const head = JSON.parse(headText) as Head;
       const error = what === "repeated" ? undefined : errorFor(what, head);
-      this.#options.observer.incident?.({ id, tenant, head, error });
+      const heldBack = what === "concurrency" || what === "uncollected";
+      this.#options.observer.incident?.({ id, tenant, head, error, heldBack });
     }
     return result;
   }

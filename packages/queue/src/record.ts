@@ -120,6 +120,8 @@ export interface Incident {
   tenant: string;
   head: Head;
   error?: RunError;
+  /** It expired behind its own tenant's limits, and not for want of workers. */
+  heldBack?: boolean;
 }
 
 export interface QueueObserver {

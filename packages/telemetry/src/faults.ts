@@ -19,6 +19,7 @@ export const FAULTS: Record<ErrorCode, Fault> = {
   package_install_failed: "author",
   workflow_deadline: "caller",
   cancelled: "caller",
+  // It is the caller's if the run's own tenant held it back.
   queue_ttl: "platform",
   sandbox_unavailable: "platform",
   worker_lost: "platform",

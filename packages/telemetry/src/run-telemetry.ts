@@ -29,6 +29,9 @@ function declare(registry: MetricsRegistry) {
     });
   return {
     ended: tabulate(PROFILES, (profile) => tabulate([...ENGINES, NONE], (engine) => byCode(profile, engine))),
+    expiredHeldBack: tabulate(PROFILES, (profile) =>
+      runs.series({ profile, engine: NONE, status: "failed", code: "queue_ttl", fault: "caller" }),
+    ),
     repeats: tabulate(["worker", "runner"], (cause) => repeats.series({ cause })),
   };
 }
@@ -48,14 +51,15 @@ export class RunTelemetry {
   /** `queuedMs` is given for a run that this process executed. */
   ended(run: RunIdentity, outcome: Outcome, queuedMs?: number): void {
     const { error, engine } = outcome;
-    this.#series.ended[run.head.profile][engine ?? NONE][error?.code ?? NONE].value++;
+    if (run.heldBack) this.#series.expiredHeldBack[run.head.profile].value++;
+    else this.#series.ended[run.head.profile][engine ?? NONE][error?.code ?? NONE].value++;
 
     // A caller that sends a traceparent means to find the run again.
     const notable = error !== undefined || run.head.traceparent !== undefined;
     if (!notable && !this.#logsEveryRun) return;
     const status = finalStatus(outcome);
     // An error's name and message are the author's text, and may quote inputs.
-    const cause = error && { code: error.code, fault: FAULTS[error.code] };
+    const cause = error && { code: error.code, fault: run.heldBack ? "caller" : FAULTS[error.code] };
     const timings = queuedMs !== undefined && { queuedMs: round(queuedMs), runMs: round(outcome.runMs) };
     this.#logger[notable ? "info" : "debug"](
       { ...runFields(run), engine, status, ...cause, ...timings },

@@ -1,6 +1,5 @@
 import type { E2bErrorKind, ProviderName, SandboxObserver } from "@fnq/sandbox";
 import type { Logger } from "pino";
-import { observeBundles } from "./bundle-telemetry.ts";
 import type { MetricsRegistry } from "./registry.ts";
 import { type Tally, tabulate } from "./series.ts";
 
@@ -12,7 +11,7 @@ export function observeSandboxes(
   registry: MetricsRegistry,
   logger: Logger,
   starts: Record<ProviderName, Record<"warm" | "cold", Tally>>,
-): Required<SandboxObserver> & ReturnType<typeof observeBundles> {
+): Required<SandboxObserver> {
   const open = registry.gauge("fnq_sandbox_sessions", "Sessions that this worker has open.");
   const failures = registry.counter("fnq_sandbox_session_failures_total", "Sessions that did not start, or died.");
   const errors = registry.counter("fnq_e2b_errors_total", "Calls to E2B that failed.");
@@ -24,7 +23,6 @@ export function observeSandboxes(
   const e2bErrors: Record<E2bErrorKind, Tally> = tabulate(E2B_ERRORS, (kind) => errors.series({ kind }));
 
   return {
-    ...observeBundles(registry),
     sessionsChanged: (engine, count) => {
       sessions[engine].open.value = count;
       if (count > 0) broken.value = 0;

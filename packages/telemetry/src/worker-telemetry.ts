@@ -2,6 +2,7 @@ import type { ExecutorObserver } from "@fnq/executor";
 import { ENGINES, type Outcome, PROFILES } from "@fnq/protocol";
 import type { ReleaseReason } from "@fnq/queue";
 import type { Logger } from "pino";
+import { observeBundles } from "./bundle-telemetry.ts";
 import { observeEgress } from "./egress-telemetry.ts";
 import { observeIsolates } from "./isolate-telemetry.ts";
 import type { MetricsRegistry } from "./registry.ts";
@@ -50,6 +51,7 @@ export class WorkerTelemetry {
     this.#series = series;
     this.executorObserver = {
       ...observeSandboxes(registry, logger, series.starts),
+      ...observeBundles(registry),
       ...observeIsolates(registry, logger),
       ...observeEgress(registry),
     };

@@ -11,7 +11,7 @@ function attempt(stored, chains) {
       args.flatMap((number, at) => {
         if (at % 2) return [];
         stored.calls[number] ??= args[at + 1];
-        if (args[at + 1]) expect(args[at + 1]).toBe(stored.calls[number]);
+        expect(["", stored.calls[number]]).toContain(args[at + 1]);
         return stored.answers[number] ?? "pending";
       }),
   });

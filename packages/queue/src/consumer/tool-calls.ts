@@ -41,6 +41,7 @@ export class ToolCalls {
   #delivered = 0;
   #exchanging = false;
   #mustPoll = false;
+  #closed = false;
 
   constructor(owner: ToolCallsOwner) {
     this.#owner = owner;
@@ -51,6 +52,7 @@ export class ToolCalls {
   }
 
   call(name: string, input: string): Promise<ToolReply> {
+    if (this.#closed) return Promise.resolve({ error: "The run has ended." });
     const number = ++this.#made;
     const json = `{"id":"${number}","name":${JSON.stringify(name)},"input":${input}}`;
     this.#owner.grew(json.length);
@@ -71,6 +73,7 @@ export class ToolCalls {
   }
 
   close(): void {
+    this.#closed = true;
     clearInterval(this.#timer);
     for (const call of this.#open.values()) this.#forget(call);
   }
