@@ -17,13 +17,23 @@ export interface Figures {
   perSecond: number;
   p50Ms: number;
   p99Ms: number;
+  /** CPU for each request, where it was measured. */
+  cpuMicros?: number;
 }
 
 const SUCCESS = /"status":"succeeded"|"success":true/;
+const START_BYTES = 1000;
+/** Ends an answer that has no content-length. JSON holds no raw line break, so it cannot come earlier. */
+const LAST_CHUNK = "\r\n0\r\n\r\n";
 let lastRequest = 0;
 
 export function percentile(values: number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)] ?? NaN;
+}
+
+export function figuresOf(times: number[], elapsedMs: number): Figures {
+  const perSecond = (times.length * 1000) / elapsedMs;
+  return { requests: times.length, perSecond, p50Ms: percentile(times, 0.5), p99Ms: percentile(times, 0.99) };
 }
 
 /** One connection, with one request at a time. Resolves to the start of each answer. */
@@ -31,16 +41,16 @@ function openCaller(url: string, path: string): { post(body: string): Promise<st
   const { hostname, port, host } = new URL(url);
   const socket = connect({ host: hostname, port: Number(port), noDelay: true });
   let answer = Promise.withResolvers<string>();
-  let start = "";
-  let missing = 0;
+  let [start, end, received] = ["", "", 0];
   socket.on("error", (error) => answer.reject(error));
   socket.on("data", (chunk: Buffer) => {
-    if (missing === 0) {
-      start = chunk.toString("latin1", 0, 1000);
-      missing = start.indexOf("\r\n\r\n") + 4 + Number(/content-length: (\d+)/i.exec(start)?.[1]);
-    }
-    missing -= chunk.length;
-    if (missing === 0) answer.resolve(start);
+    start += chunk.toString("latin1", 0, START_BYTES - start.length);
+    end = (end + chunk.subarray(-LAST_CHUNK.length).toString("latin1")).slice(-LAST_CHUNK.length);
+    received += chunk.length;
+    const length = /content-length: (\d+)/i.exec(start)?.[1];
+    if (length ? received < start.indexOf("\r\n\r\n") + 4 + Number(length) : end !== LAST_CHUNK) return;
+    answer.resolve(start);
+    [start, end, received] = ["", "", 0];
   });
   return {
     post(body) {
@@ -68,8 +78,7 @@ export async function repeat(
     }
   };
   await Promise.all(callers.map(keepCalling));
-  const perSecond = (times.length * 1000) / (performance.now() - startedAt);
-  return { requests: times.length, perSecond, p50Ms: percentile(times, 0.5), p99Ms: percentile(times, 0.99) };
+  return figuresOf(times, performance.now() - startedAt);
 }
 
 /** Rejects if any run does not succeed, as the figure would mean nothing. */

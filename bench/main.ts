@@ -3,13 +3,14 @@ import { writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { chart } from "./chart.ts";
 import { againstBaseline } from "./rows/against-baseline.ts";
+import { cluster } from "./rows/cluster.ts";
 import { crowds } from "./rows/crowds.ts";
 import { features } from "./rows/features.ts";
 import { growing } from "./rows/growth.ts";
 import { waysIn } from "./rows/interfaces.ts";
 import { type Result, Stage } from "./stage.ts";
 
-const ROWS = { ...againstBaseline, ...features, ...crowds, ...waysIn, ...growing };
+const ROWS = { ...againstBaseline, ...features, ...crowds, cluster, ...waysIn, ...growing };
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { chart: { type: "string" } } });
 const unknown = positionals.find((name) => !Object.hasOwn(ROWS, name));
@@ -20,7 +21,7 @@ if (unknown) {
 
 function report({ label, value, unit, target, detail }: Result): void {
   const show = (number: number): string =>
-    `${number >= 100 ? number.toFixed(0) : Number(number.toPrecision(3))}${unit === "x" ? "" : " "}${unit}`;
+    `${number >= 100 ? number.toFixed(0) : Number(number.toPrecision(3))}${unit === "x" || unit === "%" ? "" : " "}${unit}`;
   const missed = target && ("atLeast" in target ? value < target.atLeast : value > target.atMost);
   const goal = !target ? "" : "atLeast" in target ? `≥ ${show(target.atLeast)}` : `≤ ${show(target.atMost)}`;
   console.log(`| ${label} | ${show(value)} | ${goal}${missed ? ", missed" : ""} | ${detail} |`);

@@ -1,18 +1,19 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { type Env, type FnqProcess, startFnq } from "../test/harness/fnq.ts";
-import { Cleanup, descendantsOf, processTable } from "../test/harness/processes.ts";
+import { Cleanup, descendantsOf, type ProcessRow, processTable } from "../test/harness/processes.ts";
 import type { Figures } from "./load.ts";
 
 /** One figure of the report. */
 export interface Result {
   label: string;
   value: number;
-  unit: "x" | "ms" | "MB" | "µs" | "";
+  unit: "x" | "%" | "ms" | "MB" | "µs" | "";
   target?: { atLeast: number } | { atMost: number };
   detail: string;
   /** It says how many times better than the baseline fnq is, and belongs in the chart. */
@@ -24,8 +25,8 @@ export type Side = (seconds: number) => Promise<Figures>;
 
 export const ROUND_SECONDS = 3;
 
-export const describe = ({ perSecond, p50Ms }: Figures): string =>
-  `${perSecond.toFixed(0)}/s, median ${p50Ms.toFixed(2)} ms`;
+export const describe = ({ perSecond, p50Ms, cpuMicros }: Figures): string =>
+  `${perSecond.toFixed(0)}/s, median ${p50Ms.toFixed(2)} ms${cpuMicros ? `, ${cpuMicros.toFixed(0)} µs of CPU` : ""}`;
 
 /** Times two sides in turn: a round to warm up, then the median of three by their ratio. */
 export async function compare(
@@ -76,11 +77,33 @@ export class Stage extends Cleanup {
   }
 }
 
+function familyOf(pid: number): ProcessRow[] {
+  const table = processTable();
+  return [...table.filter((row) => row.pid === pid), ...descendantsOf(pid, table)];
+}
+
 /** The resident memory of a process and all that it started. */
 export function residentMb(pid: number): number {
-  const table = processTable();
-  const family = [...table.filter((row) => row.pid === pid), ...descendantsOf(pid, table)];
-  return family.reduce((sum, { rssBytes }) => sum + rssBytes, 0) / 2 ** 20;
+  return familyOf(pid).reduce((sum, { rssBytes }) => sum + rssBytes, 0) / 2 ** 20;
+}
+
+/** The CPU time of a process and all that it started, also those that have ended. Linux counts it in ticks of 10 ms. */
+function cpuMicros(pid: number): number {
+  const ticks = familyOf(pid).flatMap((row) => {
+    const stat = readFileSync(`/proc/${row.pid}/stat`, "utf8");
+    return stat.slice(stat.lastIndexOf(")")).split(" ").slice(12, 16); // utime, stime, cutime and cstime
+  });
+  return ticks.reduce((sum, count) => sum + Number(count), 0) * 10_000;
+}
+
+/** On Linux, adds the CPU that a process and all that it started spend on a request. It is steadier than the rate. */
+export function withCpu(pid: number, side: Side): Side {
+  if (process.platform !== "linux") return side;
+  return async (seconds) => {
+    const before = cpuMicros(pid);
+    const figures = await side(seconds);
+    return { ...figures, cpuMicros: (cpuMicros(pid) - before) / figures.requests };
+  };
 }
 
 export async function withPeakMb<Value>(pid: number, work: Promise<Value>, everyMs = 500): Promise<[Value, number]> {

@@ -3,6 +3,9 @@ const total = paid.reduce((sum, order) => sum + order.amount, 0);
 console.log("paid orders", paid.length);
 return { n: params.n, total, tier: total > 500 ? "gold" : "silver" };`;
 
+export const TYPED_TRANSFORM = `interface Order { status: "paid" | "open"; amount: number }
+${TRANSFORM.replace("const paid", "const paid: Order[]").replace("(sum, order)", "(sum: number, order: Order): number")}`;
+
 export const PATCHING = `Array.prototype.last = function () { return this.at(-1); };\n${TRANSFORM}`;
 
 /** A function of another shape: text, a regex, a Map, a sort and a try. */
@@ -43,3 +46,6 @@ export function bodies(template: object, number = (n: number): number => n): (n:
   const parts = JSON.stringify(template).split(N);
   return (n) => parts.join(String(number(n)));
 }
+
+/** The small function, for each of 1,000 tenants in turn. */
+export const thousandTenants = bodies(request(TRANSFORM, SMALL, { tenant: `tenant ${N}` }), (n) => n % 1000);

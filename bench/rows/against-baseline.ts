@@ -1,7 +1,18 @@
 // Runs through the whole queue, beside a new isolate for each run with no queue.
 import { drive } from "../load.ts";
 import { compare, type Row, type Side, withPeakMb } from "../stage.ts";
-import { bodies, LARGE, N, orders, PATCHING, REPORT, request, SMALL, TRANSFORM } from "../workloads.ts";
+import {
+  bodies,
+  LARGE,
+  N,
+  orders,
+  PATCHING,
+  REPORT,
+  request,
+  SMALL,
+  thousandTenants,
+  TRANSFORM,
+} from "../workloads.ts";
 
 type Bodies = (n: number) => string;
 
@@ -25,10 +36,9 @@ function row(label: string, atLeast: number, callers: number, ours: Bodies, thei
 
 const tenants: Row = async (stage) => {
   const [fnq, baseline] = await Promise.all([stage.fnq(), stage.baseline()]);
-  const body = bodies(request(TRANSFORM, SMALL, { tenant: `tenant ${N}` }), (n) => n % 1000);
   const [{ value, detail }, peakMb] = await withPeakMb(
     fnq.pid,
-    compare(side(fnq.url, 128, body), side(baseline, 128, body)),
+    compare(side(fnq.url, 128, thousandTenants), side(baseline, 128, thousandTenants)),
     2000,
   );
   const label = "1,000 tenants in turn";

@@ -1,8 +1,10 @@
-// What the guest's libraries and the sandbox cost.
+// What each feature costs, beside the same runs without it.
+import { Fnq } from "../../packages/client/src/index.ts";
+import type { Env } from "../../test/harness/fnq.ts";
 import { coldPythonMs, SMALL_PYTHON_FUNCTION } from "../cold-python.ts";
-import { drive, repeat } from "../load.ts";
-import { compare, type Result, type Row, type Side } from "../stage.ts";
-import { bodies, PATCHING, request, TRANSFORM } from "../workloads.ts";
+import { drive, figuresOf, repeat } from "../load.ts";
+import { compare, type Result, type Row, type Side, withCpu } from "../stage.ts";
+import { bodies, N, PATCHING, request, SMALL, TRANSFORM, TYPED_TRANSFORM } from "../workloads.ts";
 
 const libraries: Row = async (stage) => {
   const host = await stage.upstream();
@@ -46,4 +48,67 @@ const python: Row = async (stage) => {
   };
 };
 
-export const features: Record<string, Row> = { libraries, python };
+const sandbox: Row = async (stage) => {
+  const { url } = await stage.fnq({ LOCAL_SANDBOX_ENABLED: "true" });
+  const side =
+    (engine: string): Side =>
+    (seconds) =>
+      drive({ url, callers: 1, body: bodies(request(TRANSFORM, SMALL, { engine })), seconds });
+  const figures = await compare(side("isolate"), side("sandbox"), "latency");
+  return { label: "An isolate's latency, times better than the same JavaScript's in a sandbox", ...figures, unit: "x" };
+};
+
+const typescript: Row = async (stage) => {
+  const { url, pid } = await stage.fnq();
+  const side = (language: string, code: string): Side => {
+    const body = bodies(request(`const version = "${N}";\n${code}`, SMALL, { language }));
+    return withCpu(pid, (seconds) => drive({ url, callers: 128, body, seconds }));
+  };
+  const figures = await compare(side("typescript", TYPED_TRANSFORM), side("javascript", TRANSFORM));
+  return { label: "Rate of TypeScript never seen before, against the same JavaScript's", ...figures, unit: "x" };
+};
+
+/** A round trip is the time from one call of the tool to the next, in a run that makes one after another. */
+const tools: Row = async (stage) => {
+  const client = new Fnq({ url: (await stage.fnq()).url });
+  const lone: Side = (seconds) => repeat([() => client.result({ code: "return 1" })], { seconds });
+  const roundTrips: Side = async (seconds) => {
+    const code = "for (let n = 0; n < 20; n++) await tools.tick(n)";
+    const times: number[] = [];
+    let lastAt = 0;
+    const tick = (n: number): void => {
+      if (n > 0) times.push(performance.now() - lastAt);
+      lastAt = performance.now();
+    };
+    await repeat([() => client.result({ code }, { tools: { tick } })], { seconds });
+    return figuresOf(times, seconds * 1000);
+  };
+  const figures = await compare(lone, roundTrips, "latency");
+  return {
+    label: "A tool call's round trip, against a lone run's latency",
+    ...figures,
+    unit: "x",
+    target: { atMost: 1.5 },
+  };
+};
+
+/** The rate with default settings, against the rate with a feature turned off. */
+function settingRow(label: string, off: Env, atLeast: number): Row {
+  return async (stage) => {
+    const side = async (env: Env): Promise<Side> => {
+      const { url, pid } = await stage.fnq(env);
+      return withCpu(pid, (seconds) => drive({ url, callers: 128, body: bodies(request(TRANSFORM)), seconds }));
+    };
+    return { label, ...(await compare(await side({}), await side(off))), unit: "x", target: { atLeast } };
+  };
+}
+
+export const features: Record<string, Row> = {
+  libraries,
+  python,
+  sandbox,
+  typescript,
+  tools,
+  history: settingRow("Rate with history, against the rate without", { HISTORY_ENABLED: "false" }, 0.95),
+  confinement: settingRow("Rate with confined runners, against the rate without", { CONFINE_RUNNERS: "false" }, 0.98),
+};
