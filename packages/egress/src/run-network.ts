@@ -1,5 +1,5 @@
 import type { Api, ApiCall, ApiReply, BodyChunk, FetchHead, FetchRequest } from "@fnq/engine";
-import { type Limits, MiB } from "@fnq/protocol";
+import { type Limits, LONGEST_TIMER_MS, MiB } from "@fnq/protocol";
 import pLimit from "p-limit";
 import { describeReply } from "./api-reply.ts";
 import { apiRequest } from "./api-request.ts";
@@ -12,7 +12,6 @@ import { STALE_MS, UnreadBodies } from "./unread-bodies.ts";
 
 /** Further requests wait their turn, so that one run cannot take all of its tenant's connections. */
 const REQUESTS_AT_ONCE = 128;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** What the worker spends on a request that has no answer yet, whatever its size. */
 const BYTES_PER_REQUEST = 4096;
 /** The server chooses a decoder's window, and for these encodings it can be this large. */

@@ -1,10 +1,10 @@
 import type { Declined, Stop } from "@fnq/engine";
+import { LONGEST_TIMER_MS } from "@fnq/protocol";
 
 /** How long a run that could go to another worker waits here. It covers room that is just being given back. */
 const WAIT_MS = 250;
 /** Isolates give memory back without telling the sandboxes. */
 const RETRY_MS = 100;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 interface Waiter<Room> {
   tenant: string;

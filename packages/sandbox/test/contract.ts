@@ -1,5 +1,5 @@
-import { Stop } from "@fnq/engine";
 // What every provider must do. Nothing here needs the network, so it can also be run against E2B's cloud.
+import { Stop } from "@fnq/engine";
 import { readRunRequest } from "@fnq/requests";
 import { readSettings } from "@fnq/settings";
 import { describe, expect, test } from "vitest";

@@ -1,5 +1,5 @@
-import { Stop } from "@fnq/engine";
 // Starts a Python run that sleeps, and prints a line once it has.
+import { Stop } from "@fnq/engine";
 import { readRunRequest } from "@fnq/requests";
 import { readSettings } from "@fnq/settings";
 import { Executor } from "../../executor/src/index.ts";

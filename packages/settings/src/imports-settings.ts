@@ -1,5 +1,6 @@
+import { LONGEST_TIMER_MS } from "@fnq/protocol";
 import { z } from "zod";
-import { integer, LONGEST_TIMER_MS, MINUTE_MS } from "./setting-types.ts";
+import { integer, MINUTE_MS } from "./setting-types.ts";
 
 /** The settings of imports in an isolate. The registry, the cache and an install's time and size are the sandbox's. */
 export const importsSettings = {

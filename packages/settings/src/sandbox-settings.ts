@@ -1,5 +1,6 @@
+import { LONGEST_TIMER_MS } from "@fnq/protocol";
 import { z } from "zod";
-import { flag, integer, list, LONGEST_TIMER_MS, MINUTE_MS } from "./setting-types.ts";
+import { flag, integer, list, MINUTE_MS } from "./setting-types.ts";
 
 const webUrl = z.url({ protocol: /^https?$/, error: "must be an http:// or https:// URL" });
 const milliseconds = integer(1, LONGEST_TIMER_MS);

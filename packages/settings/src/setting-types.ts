@@ -1,9 +1,7 @@
-import { MiB } from "@fnq/protocol";
+import { LONGEST_TIMER_MS, MiB } from "@fnq/protocol";
 import { z } from "zod";
 
 export const MINUTE_MS = 60_000;
-/** Node's timers cannot wait longer. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function integer(min: number, max = Number.MAX_SAFE_INTEGER): z.ZodType<number> {
   const expected = max === Number.MAX_SAFE_INTEGER ? `${min} or more` : `from ${min} to ${max}`;

@@ -1,11 +1,11 @@
 import { totalmem } from "node:os";
-import { MiB } from "@fnq/protocol";
+import { LONGEST_TIMER_MS, MiB } from "@fnq/protocol";
 import { z } from "zod";
 import { egressSettings } from "./egress-settings.ts";
 import { importsSettings } from "./imports-settings.ts";
 import { isolateSettings } from "./isolate-settings.ts";
 import { sandboxSettings } from "./sandbox-settings.ts";
-import { flag, integer, list, LONGEST_TIMER_MS, MINUTE_MS, port, seconds, textBytes } from "./setting-types.ts";
+import { flag, integer, list, MINUTE_MS, port, seconds, textBytes } from "./setting-types.ts";
 import { StartError } from "./start-error.ts";
 import { wandSettings } from "./wand-settings.ts";
 

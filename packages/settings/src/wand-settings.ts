@@ -1,5 +1,6 @@
+import { LONGEST_TIMER_MS } from "@fnq/protocol";
 import { z } from "zod";
-import { integer, LONGEST_TIMER_MS, MINUTE_MS } from "./setting-types.ts";
+import { integer, MINUTE_MS } from "./setting-types.ts";
 
 /** The settings of the wand, which has a model write a function. Only the API reads them. */
 export const wandSettings = {

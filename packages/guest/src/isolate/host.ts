@@ -1,5 +1,5 @@
-import type { GuestRun } from "../run/guest-run.ts";
 // The guest's end of the channel. Nothing here may become reachable from the author's code.
+import type { GuestRun } from "../run/guest-run.ts";
 import { thrownAt, toError } from "../run/host-errors.ts";
 import { apply, Error, Map, Promise } from "../run/primordials.ts";
 import type { Call, GuestMessage, Post, Reply } from "./channel.ts";

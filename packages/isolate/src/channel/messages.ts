@@ -1,6 +1,6 @@
 // What a worker and its runner processes send each other.
-import type { Bundle, CompiledRun, EngineResult, GuestLimits } from "@fnq/engine";
-import type { HostError, Reply } from "@fnq/guest/channel";
+import { type Bundle, type CompiledRun, type EngineResult, type GuestLimits, toHostError } from "@fnq/engine";
+import type { Reply } from "@fnq/guest/channel";
 import { MiB, type RunError } from "@fnq/protocol";
 
 /** A runner that holds runs sends its status at least this often. */
@@ -66,10 +66,7 @@ export type FromRunner =
   | { type: "hogged"; tenant: string };
 
 /** An error as a guest may see it: no stack, no cause. */
-export function errorReply(thrown: unknown): Reply {
-  const { name = "Error", message = String(thrown), code } = Object(thrown) as Partial<HostError>;
-  return { ok: false, error: { name, message, code: typeof code === "string" ? code : undefined } };
-}
+export const errorReply = (thrown: unknown): Reply => ({ ok: false, error: toHostError(thrown) });
 
 export function inputBytes({ inputs }: CompiledRun): number {
   return inputs.reduce((sum, input) => sum + input.length, 0);

@@ -15,12 +15,12 @@ import type { RunError } from "@fnq/protocol";
 import pLimit from "p-limit";
 import { expectedBytes } from "../channel/messages.ts";
 import { isSmallBesideLargest } from "../small-tenant.ts";
-import type { DispatchEnd, IsolateRun } from "./dispatch.ts";
 import { type IsolateObserver, type IsolateSettings, memoryLimitOf, type RunnerEnd } from "./options.ts";
 import { RunnerPool } from "./runner-pool.ts";
+import type { SentRunEnd, IsolateRun } from "./sent-run.ts";
 
 const SUSPECTS_AT_ONCE = 4;
-/** A run that has found no room tries again this much later, and is declined once it has been here for this long. */
+/** A run that has found no room waits this long and tries again. If it still finds none, it is declined. */
 const RETRY_MS = 40;
 
 /** Runs JavaScript in isolates, and sees each run through the loss of the process that held it. */
@@ -59,7 +59,7 @@ export class IsolateEngine {
     for (let losses = 0; !this.#closed;) {
       const { startBy, tenant } = run.compiled;
       if (startBy !== undefined && Date.now() >= startBy) return { declined: "ttl" };
-      const end: DispatchEnd = await (alone ? this.#runAlone(run) : this.#runShared(run));
+      const end: SentRunEnd = await (alone ? this.#runAlone(run) : this.#runShared(run));
       if (end.type === "done") {
         if (end.shed) this.#observer.runShed?.();
         return end.result;
@@ -93,7 +93,7 @@ export class IsolateEngine {
     return this.#pool.close();
   }
 
-  async #runShared(run: IsolateRun): Promise<DispatchEnd> {
+  async #runShared(run: IsolateRun): Promise<SentRunEnd> {
     const { tenant } = run.compiled;
     if (!this.#hasRoom(run)) return { type: "returned", reason: "memory" };
     const runner = this.#pool.forTenant(tenant);
@@ -110,8 +110,8 @@ export class IsolateEngine {
     return memory.heldBy(compiled.tenant) === 0 && Math.min(bytes, memory.limit / 4) <= memory.limit - memory.used;
   }
 
-  #runAlone(run: IsolateRun): Promise<DispatchEnd> {
-    const { promise, resolve } = Promise.withResolvers<DispatchEnd>();
+  #runAlone(run: IsolateRun): Promise<SentRunEnd> {
+    const { promise, resolve } = Promise.withResolvers<SentRunEnd>();
     const { stop } = run.host;
     let waiting = true;
     stop.listen(() => waiting && resolve({ type: "returned", reason: "stopped" }));

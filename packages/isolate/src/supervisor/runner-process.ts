@@ -2,20 +2,19 @@ import type { ChildProcess } from "node:child_process";
 import type { Duplex } from "node:stream";
 import type { Budget } from "@fnq/budget";
 import { ended, timeoutError } from "@fnq/engine";
-import type { RunError } from "@fnq/protocol";
+import { LARGE_INPUT_BYTES, type RunError } from "@fnq/protocol";
 import { type FromRunner, inputBytes, type RunnerConfig, type ToRunner } from "../channel/messages.ts";
 import { CANNOT_CONFINE, CHANNEL_FD } from "../launch.ts";
-import { Dispatch, type DispatchEnd, type IsolateRun } from "./dispatch.ts";
 import type { RunnerEnd } from "./options.ts";
 import { RunnerBundles } from "./runner-bundles.ts";
 import { RunnerChannel } from "./runner-channel.ts";
 import { RunnerMemory } from "./runner-memory.ts";
+import { SentRun, type SentRunEnd, type IsolateRun } from "./sent-run.ts";
 
 const SILENT_MS = { up: 5000, starting: 30_000 };
 /** For how long after its last run a runner may speak of a tenant. A thread that is stuck outlives its run. */
 const KNOWN_MS = 5000;
 const STDERR_CHARS = 2000;
-const LARGE_INPUT_BYTES = 64 * 1024;
 const FATAL_OUT_OF_MEMORY = /out of memory|invalid size|invalid (?:array|table) (?:length|size)|bad_alloc/i;
 
 const MALFORMED: RunError = {
@@ -41,7 +40,7 @@ export class RunnerProcess {
   readonly #channel: RunnerChannel;
   readonly #bundles: RunnerBundles;
   readonly #listener: RunnerListener;
-  readonly #dispatches = new Map<number, Dispatch>();
+  readonly #sent = new Map<number, SentRun>();
   /** When each tenant last had something here, by `#clockMs`. */
   readonly #tenants = new Map<string, number>();
   readonly #setReady: (up: boolean) => void;
@@ -82,14 +81,14 @@ export class RunnerProcess {
   }
 
   get load(): number {
-    return this.#dispatches.size;
+    return this.#sent.size;
   }
 
   get idleMs(): number {
     return this.load > 0 ? 0 : performance.now() - this.#idleSince;
   }
 
-  run(run: IsolateRun): Promise<DispatchEnd> {
+  run(run: IsolateRun): Promise<SentRunEnd> {
     const { compiled, bundle, memoryLimit, host } = run;
     const bytes = inputBytes(compiled) + this.#bundles.bytesToSend(bundle);
     const isLarge = bytes >= LARGE_INPUT_BYTES;
@@ -98,15 +97,15 @@ export class RunnerProcess {
 
     const id = ++this.#lastId;
     return new Promise((settle) => {
-      const dispatch = new Dispatch(run, settle);
-      if (isLarge) this.memory.queuedInputs.take(compiled.tenant, (dispatch.queuedBytes = bytes));
-      this.#dispatches.set(id, dispatch);
+      const sent = new SentRun(run, settle);
+      if (isLarge) this.memory.queuedInputs.take(compiled.tenant, (sent.queuedBytes = bytes));
+      this.#sent.set(id, sent);
       this.#tenants.set(compiled.tenant, this.#clockMs);
       if (bundle) this.#bundles.provide(bundle);
       this.send({ type: "run", id, compiled, memoryLimit, bundleId: bundle?.id });
       host.stop.listen((error) => {
-        dispatch.stopped();
-        if (this.#dispatches.has(id)) this.send({ type: "stop", id, error });
+        sent.stopped();
+        if (this.#sent.has(id)) this.send({ type: "stop", id, error });
       });
     });
   }
@@ -133,12 +132,12 @@ export class RunnerProcess {
     this.#clockMs += ms;
     this.#silentMs = this.load > 0 || !this.#up ? this.#silentMs + ms : 0;
     if (this.#silentMs > SILENT_MS[this.#up ? "up" : "starting"]) return this.kill("unresponsive");
-    for (const [id, dispatch] of this.#dispatches) {
-      const { compiled, host } = dispatch.run;
+    for (const [id, sent] of this.#sent) {
+      const { compiled, host } = sent.run;
       this.#tenants.set(compiled.tenant, this.#clockMs);
-      if (!this.#up || !dispatch.isOverdueAfter(ms)) continue;
+      if (!this.#up || !sent.isOverdueAfter(ms)) continue;
       this.retire("unresponsive");
-      this.#giveUp(id, dispatch, host.stop.reason ?? timeoutError(compiled.timeoutMs));
+      this.#giveUp(id, sent, host.stop.reason ?? timeoutError(compiled.timeoutMs));
     }
     for (const [tenant, at] of this.#tenants) {
       if (this.#clockMs - at > KNOWN_MS && this.memory.heldBy(tenant) === 0) this.#tenants.delete(tenant);
@@ -161,56 +160,56 @@ export class RunnerProcess {
       case "wedged":
         return this.retire("wedged", this.#tenants.has(message.tenant) ? message.tenant : undefined);
       default: {
-        const dispatch = this.#dispatches.get(message.id);
-        return dispatch ? this.#receiveAbout(dispatch, message) : this.#misbehaved(undefined);
+        const sent = this.#sent.get(message.id);
+        return sent ? this.#receiveAbout(sent, message) : this.#misbehaved(undefined);
       }
     }
   }
 
-  #receiveAbout(dispatch: Dispatch, message: Extract<FromRunner, { id: number }>): void {
+  #receiveAbout(sent: SentRun, message: Extract<FromRunner, { id: number }>): void {
     const { id } = message;
-    this.#unqueueInput(dispatch);
+    this.#unqueueInput(sent);
     switch (message.type) {
       case "progress":
-        return dispatch.progressed(message.busy, message.log);
+        return sent.progressed(message.busy, message.log);
       case "request": {
-        const replying = dispatch.request(message.operation, message.args);
+        const replying = sent.request(message.operation, message.args);
         if (!replying) return this.#misbehaved(id);
         return void replying.then(
-          (reply) => this.#dispatches.has(id) && this.send({ type: "reply", id, requestId: message.requestId, reply }),
+          (reply) => this.#sent.has(id) && this.send({ type: "reply", id, requestId: message.requestId, reply }),
         );
       }
       case "done":
-        return this.#release(id, dispatch, { ...message, result: dispatch.credible(message.result) });
+        return this.#release(id, sent, { ...message, result: sent.credible(message.result) });
       case "returned":
-        if (dispatch.hadEffect) return this.#misbehaved(id);
+        if (sent.hadEffect) return this.#misbehaved(id);
         if (message.reason === "wedged") this.retire("wedged");
-        return this.#release(id, dispatch, message);
+        return this.#release(id, sent, message);
     }
   }
 
   /** Only the run that the message named fails. The others may well be in order, and some cannot be repeated. */
   #misbehaved(id: unknown): void {
-    const dispatch = this.#dispatches.get(id as number);
-    this.retire("misbehaved", dispatch?.run.compiled.tenant);
-    if (dispatch) this.#giveUp(id as number, dispatch, MALFORMED);
+    const sent = this.#sent.get(id as number);
+    this.retire("misbehaved", sent?.run.compiled.tenant);
+    if (sent) this.#giveUp(id as number, sent, MALFORMED);
   }
 
-  #giveUp(id: number, dispatch: Dispatch, error: RunError): void {
+  #giveUp(id: number, sent: SentRun, error: RunError): void {
     this.send({ type: "stop", id, error });
-    this.#unqueueInput(dispatch);
-    this.#release(id, dispatch, { type: "done", result: ended(error) });
+    this.#unqueueInput(sent);
+    this.#release(id, sent, { type: "done", result: ended(error) });
   }
 
-  #unqueueInput(dispatch: Dispatch): void {
-    if (dispatch.queuedBytes > 0) this.memory.queuedInputs.release(dispatch.run.compiled.tenant, dispatch.queuedBytes);
-    dispatch.queuedBytes = 0;
+  #unqueueInput(sent: SentRun): void {
+    if (sent.queuedBytes > 0) this.memory.queuedInputs.release(sent.run.compiled.tenant, sent.queuedBytes);
+    sent.queuedBytes = 0;
   }
 
-  #release(id: number, dispatch: Dispatch, end: DispatchEnd): void {
-    this.#dispatches.delete(id);
+  #release(id: number, sent: SentRun, end: SentRunEnd): void {
+    this.#sent.delete(id);
     this.#idleSince = performance.now();
-    dispatch.settle(end);
+    sent.settle(end);
     if (this.#retired && this.load === 0) this.#child.kill("SIGKILL");
   }
 
@@ -222,10 +221,10 @@ export class RunnerProcess {
     const status = cause === "unconfined" ? "" : (signal ?? `exit status ${code}`);
     const detail = `${status} ${this.#stderr.trim()}`.trim();
     this.#listener.exited(this, cause === "dismissed" ? undefined : { cause, detail });
-    for (const { settle, started, busy } of this.#dispatches.values()) {
+    for (const { settle, started, busy } of this.#sent.values()) {
       settle({ type: "lost", cause: cause === "dismissed" ? "killed" : cause, started, busy });
     }
-    this.#dispatches.clear();
+    this.#sent.clear();
   }
 
   #unaskedCause(code: number | null, signal: NodeJS.Signals | null): RunnerEnd["cause"] {

@@ -1,5 +1,5 @@
 import { type EngineResult, type RunHost, timeoutError } from "@fnq/engine";
-import { type Limits, MiB, type RunError } from "@fnq/protocol";
+import { type Limits, LONGEST_TIMER_MS, MiB, type RunError } from "@fnq/protocol";
 import type { Charge } from "../memory-ledger.ts";
 import { unavailable } from "../options.ts";
 import type { CallHost } from "./call-server.ts";
@@ -43,7 +43,7 @@ export interface SessionRun extends Pick<RunHost, "stop" | "log"> {
   lingers?(): void;
 }
 
-export interface SentRun {
+export interface StartedRun {
   /** Absent when the session was lost first. */
   result: Promise<EngineResult | undefined>;
   /** Resolves when its process is gone, which is later if it left requests behind. */
@@ -109,7 +109,7 @@ export class Session {
     if (this.#why !== undefined) throw unavailable(this.#why);
   }
 
-  run(given: SessionRun): SentRun {
+  run(given: SessionRun): StartedRun {
     if (!this.alive) return { result: Promise.resolve(undefined), over: Promise.resolve() };
     const id = ++this.#lastId;
     const result = Promise.withResolvers<EngineResult | undefined>();
@@ -231,7 +231,7 @@ export class Session {
       this.#settle(run, { error });
       this.end("the session stopped answering.");
     };
-    run.watchdog = setTimeout(giveUp, Math.min(ms, 2 ** 31 - 1));
+    run.watchdog = setTimeout(giveUp, Math.min(ms, LONGEST_TIMER_MS));
   }
 
   #settle(run: PendingRun, verdict: Verdict): void {

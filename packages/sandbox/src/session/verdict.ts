@@ -1,5 +1,5 @@
-import { cpuLimitError, type EngineResult, memoryLimitError, resultTooLargeMessage, timeoutError } from "@fnq/engine";
 // The author's code can write to its guest's channel, so nothing from there is taken on trust.
+import { cpuLimitError, type EngineResult, memoryLimitError, resultTooLargeMessage, timeoutError } from "@fnq/engine";
 import { JsonLimitError, scanJson } from "@fnq/json";
 import type { RunError, Warning } from "@fnq/protocol";
 import { z } from "zod";

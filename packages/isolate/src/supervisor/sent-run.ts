@@ -17,15 +17,15 @@ export interface IsolateRun {
 }
 
 /** What came of giving a run to a runner. */
-export type DispatchEnd =
+export type SentRunEnd =
   | { type: "done"; result: EngineResult; shed?: boolean }
   | { type: "returned"; reason: ReturnReason | "stopped" }
   | { type: "lost"; cause: RunnerEnd["cause"]; started: boolean; busy: boolean };
 
 /** One run's stay in one runner, as the worker sees it. The runner's word is checked against this. */
-export class Dispatch {
+export class SentRun {
   readonly run: IsolateRun;
-  readonly settle: (end: DispatchEnd) => void;
+  readonly settle: (end: SentRunEnd) => void;
   started = false;
   busy = false;
   /** It has logged or made a request, so it can no longer be called unstarted. */
@@ -38,7 +38,7 @@ export class Dispatch {
   #requests: RequestLedger | undefined;
   #lastRequest = 0;
 
-  constructor(run: IsolateRun, settle: (end: DispatchEnd) => void) {
+  constructor(run: IsolateRun, settle: (end: SentRunEnd) => void) {
     this.run = run;
     this.settle = settle;
     const { startBy = Infinity, timeoutMs } = run.compiled;
