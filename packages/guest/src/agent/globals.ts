@@ -5,7 +5,7 @@ import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from 
 import { defineGlobal } from "../isolate/globals.ts";
 import { current } from "../isolate/host.ts";
 import { receiveBytesAs } from "../isolate/remote.ts";
-import { crypto } from "../node/crypto.ts";
+import { crypto as lazyCrypto } from "../node/crypto.ts";
 import { createConsole } from "../run/console.ts";
 import { loadErrorClass } from "../web/crypto.ts";
 import { PairIterator } from "../web/pairs.ts";
@@ -31,6 +31,8 @@ export function installAgentGlobals(): void {
   Object.assign(Symbol, { for: blocked("Symbol.for", TypeError), keyFor: blocked("Symbol.keyFor", TypeError) });
 
   const apis = isolateApis(() => Buffer.prototype);
+  // Only what exists now gets frozen, so the copy makes all of its members.
+  const crypto = { ...lazyCrypto };
   const ours = { console: createConsole(() => current().run), Buffer, URL, URLSearchParams, Intl, crypto, apis };
   for (const [name, value] of Object.entries(ours)) defineGlobal(name, value);
   const noTools = isolateTools({ apis: false, toolBytes: 0 }, 0);

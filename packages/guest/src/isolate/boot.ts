@@ -7,6 +7,7 @@ import * as modules from "../node/modules.ts" with { lazy: "true" };
 import * as packages from "../packages/bundle.ts" with { lazy: "true" };
 import { type GuestEngine, GuestRun, type ProgramFactory } from "../run/guest-run.ts";
 import { setName } from "../run/host-errors.ts";
+import { commonJsNamespace } from "../run/namespace.ts";
 import { Error, String } from "../run/primordials.ts";
 import type { Enter, HostMessage } from "./channel.ts";
 import { defineCallable, installFunctionGlobals } from "./globals.ts";
@@ -49,7 +50,8 @@ const engine: GuestEngine = {
     const specifier = String(given);
     if (isPackage(specifier)) return packages.importPackage(specifier);
     const module = requireModule(specifier);
-    return { ...module, default: module };
+    // A copy would load every lazy member. The agent's modules have none.
+    return profile === "agent" ? { ...module, default: module } : commonJsNamespace(module);
   },
   offer(callable) {
     if (profile === "agent") agent.offerTools(callable, limits.jsonDepth);

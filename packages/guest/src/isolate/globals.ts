@@ -25,7 +25,7 @@ import * as url from "../web/url.ts" with { lazy: "true" };
 import * as calls from "./calls.ts" with { lazy: "true" };
 import { chargeIntl, chargeResizableBuffers } from "./external-memory.ts";
 import { current } from "./host.ts";
-import { lazily } from "./lazy.ts";
+import { defineLazyProperty, lazily } from "./lazy.ts";
 
 const global = globalThis as Record<string, unknown>;
 
@@ -34,18 +34,7 @@ export function defineGlobal(name: string, value: unknown): void {
 }
 
 function defineLazily(module: object, ...names: string[]): void {
-  for (const name of names) {
-    defineProperty(global, name, {
-      configurable: true,
-      get() {
-        const value = (module as Record<string, unknown>)[name];
-        // A global object that its author has frozen keeps the getter.
-        Reflect.defineProperty(global, name, { __proto__: null, value, writable: true } as PropertyDescriptor);
-        return value;
-      },
-      set: (value) => defineGlobal(name, value),
-    });
-  }
+  for (const name of names) defineLazyProperty(global, name, () => (module as Record<string, unknown>)[name]);
 }
 
 /** Its callbacks would run after their run had ended, in the time of another. The standard allows never calling them. */

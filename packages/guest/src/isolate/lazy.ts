@@ -16,13 +16,13 @@ interface LazyModule {
 
 const { Proxy, TypeError } = globalThis;
 const { keys, prototype } = Object;
-const { deleteProperty, setPrototypeOf } = Reflect;
+const { defineProperty: tryToDefine, deleteProperty, setPrototypeOf } = Reflect;
 
 /**
  * Loads a module with what the author has added to Object.prototype set aside. Every `for...in` would find it, and
  * every property descriptor would inherit a `get` or a `value`, and become invalid.
  */
-function unpolluted(load: () => Exports): Exports {
+export function unpolluted<Loaded>(load: () => Loaded): Loaded {
   const key = ["get", "set", "value", "writable", ...keys(prototype)].find((name) => hasOwn(prototype, name));
   const descriptor = key && getOwnPropertyDescriptor(prototype, key);
   if (!key || !descriptor || !deleteProperty(prototype, key)) return load();
@@ -50,3 +50,20 @@ const traps = {
 };
 
 export const lazily = (load: () => Exports): object => new Proxy({ load, exports: undefined }, traps);
+
+/** Defines a property that becomes an ordinary one when it is first read or written. */
+export function defineLazyProperty(owner: object, name: string, make: () => unknown, enumerable = false): void {
+  // An owner that the author has frozen keeps the getter.
+  const settle = (value: unknown): boolean =>
+    tryToDefine(owner, name, { __proto__: null, value, writable: true } as PropertyDescriptor);
+  defineProperty(owner, name, {
+    configurable: true,
+    enumerable,
+    get() {
+      const value = make();
+      settle(value);
+      return value;
+    },
+    set: settle,
+  });
+}

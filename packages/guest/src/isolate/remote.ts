@@ -18,6 +18,13 @@ export function receiveBytesAs(convert: typeof toBuffer): void {
   toBuffer = convert;
 }
 
+let makeClass: ((type: HostObjectType) => unknown) | undefined;
+
+/** Chooses what is called when the host sends an object whose class has not been made yet. */
+export function makeClassesWith(make: typeof makeClass): void {
+  makeClass = make;
+}
+
 function pack(value: unknown): unknown {
   if (!isObject(value)) return value;
   if (handles.has(value)) return { $handle: handles.get(value)?.$handle };
@@ -47,6 +54,7 @@ function unpack(value: unknown): unknown {
 }
 
 function standIn(type: string, handle: Omit<Handle, "type">): object {
+  if (!prototypes.has(type)) makeClass?.(type as HostObjectType);
   const object = Object.create(prototypes.get(type) ?? null) as object;
   handles.set(object, handle);
   return object;
@@ -56,8 +64,14 @@ const propertiesOf = (object: object): object => handles.get(object)?.properties
 
 const packAll = (args: unknown[]): unknown[] => args.map(pack);
 
+/** V8 keeps this as a hash table. For `{}` it would make a hidden class for each property, in each new context. */
+const newTable = <Value>(): Record<string, Value> =>
+  Object.setPrototypeOf(Object.create(null), Object.prototype) as Record<string, Value>;
+
 function functionsOf<Made extends RemoteFunction>(names: string[], make: (name: string) => Made): Record<string, Made> {
-  return Object.fromEntries(names.map((name) => [name, make(name)]));
+  const functions = newTable<Made>();
+  for (const name of names) functions[name] = make(name);
+  return functions;
 }
 
 /** Functions that are quick enough for the runner's main thread. */
@@ -85,7 +99,7 @@ export function asyncFunctions(
 
 /** Node's slow functions, each as `name`, which takes a callback or else waits, and as `nameSync`. */
 export function slowFunctions(module: string, names: string[]): Record<string, RemoteFunction> {
-  const functions: Record<string, RemoteFunction> = {};
+  const functions = newTable<RemoteFunction>();
   for (const name of names) {
     const operation = `${module}.${name}`;
     const sync: RemoteFunction = (...args) => unpack(blockOnHost(operation, ...packAll(args)));

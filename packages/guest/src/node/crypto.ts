@@ -1,28 +1,10 @@
 import { QUICK_FUNCTIONS, SLOW_FUNCTIONS } from "@fnq/engine";
 import { type BufferSource, viewBytes } from "../isolate/bytes.ts";
 import { callHost, invokeCallback } from "../isolate/host.ts";
-import { asyncFunctions, quickFunctions, remoteClass, type RemoteFunction, slowFunctions } from "../isolate/remote.ts";
-import { CryptoKey, webcrypto } from "../web/crypto.ts";
-import { streamOnDemand } from "./crypto-streams.ts";
-
-const STREAM_CLASSES = ["Hash", "Hmac", "Cipheriv", "Decipheriv", "Sign", "Verify"] as const;
-const NODE_CLASSES = [...STREAM_CLASSES, "ECDH", "KeyObject"] as const;
-const classes = Object.fromEntries(NODE_CLASSES.map((type) => [type, remoteClass(type)]));
-
-// These are often just written to, which needs no stream.
-for (const type of ["Hash", "Hmac", "Sign", "Verify"]) {
-  const methods: ThisType<Record<"update", RemoteFunction>> & Record<string, RemoteFunction> = {
-    write(...args) {
-      return Boolean(this.update(...args));
-    },
-    end(...args) {
-      return args.length > 0 ? this.update(...args) : this;
-    },
-  };
-  const prototype = classes[type]?.prototype as Record<string, unknown>;
-  Object.assign(prototype, methods, prototype.digest && { read: prototype.digest });
-}
-for (const type of STREAM_CLASSES) Object.setPrototypeOf(classes[type]?.prototype, streamOnDemand);
+import { defineLazyProperty } from "../isolate/lazy.ts";
+import { asyncFunctions, quickFunctions, type RemoteFunction, slowFunctions } from "../isolate/remote.ts";
+import * as web from "../web/crypto.ts" with { lazy: "true" };
+import { CRYPTO_CLASSES, cryptoClass } from "./crypto-classes.ts";
 
 /** Adds Node's callback form to a function that is quick anyway. */
 function withCallback(quick: RemoteFunction): RemoteFunction {
@@ -48,7 +30,9 @@ const random = Object.fromEntries(
     randomFill: randomFillSync as RemoteFunction,
   }).map(([name, quick]) => [name, withCallback(quick)]),
 );
-const { signSync: _sign, verifySync: _verify, ...slow } = slowFunctions("crypto", SLOW_FUNCTIONS.crypto);
+const slow = slowFunctions("crypto", SLOW_FUNCTIONS.crypto);
+delete slow.signSync;
+delete slow.verifySync;
 const quick = quickFunctions("crypto", QUICK_FUNCTIONS.crypto);
 
 // Node gives a key pair to a callback as two arguments, and to a promise as an object.
@@ -64,15 +48,7 @@ const generateKeyPair = Object.assign(
 );
 
 /** Node's `crypto` module and the web's `crypto` object, in one. */
-export const crypto = {
-  ...classes,
-  ...quick,
-  ...slow,
-  ...random,
-  CryptoKey,
-  subtle: webcrypto.subtle,
-  getRandomValues: webcrypto.getRandomValues,
-  webcrypto,
+export const crypto: object = Object.assign(quick, slow, random, {
   generateKeyPair,
   randomFillSync,
   constants: {
@@ -85,4 +61,14 @@ export const crypto = {
     RSA_PSS_SALTLEN_MAX_SIGN: -2,
     RSA_PSS_SALTLEN_AUTO: -2,
   },
+});
+
+// Making the classes would be most of the module's cost, and code uses one or two of them.
+const LAZY_MEMBERS = {
+  CryptoKey: (): unknown => web.CryptoKey,
+  subtle: (): unknown => web.webcrypto.subtle,
+  getRandomValues: (): unknown => web.webcrypto.getRandomValues,
+  webcrypto: (): unknown => web.webcrypto,
 };
+for (const [name, make] of Object.entries(LAZY_MEMBERS)) defineLazyProperty(crypto, name, make, true);
+for (const type of CRYPTO_CLASSES) defineLazyProperty(crypto, type, () => cryptoClass(type), true);

@@ -1,4 +1,5 @@
 import { invokeCallback } from "../isolate/host.ts";
+import { defineLazyProperty } from "../isolate/lazy.ts";
 import type { RemoteFunction } from "../isolate/remote.ts";
 import { TextDecoder, TextEncoder } from "../web/text.ts";
 import * as deepEqual from "./deep-equal.ts" with { lazy: "true" };
@@ -46,7 +47,5 @@ export const util = {
 };
 
 // These take milliseconds to load, and most callers want only promisify.
-for (const name of ["format", "formatWithOptions", "inspect", "stripVTControlCharacters"] as const) {
-  const set = (value: unknown): unknown => Object.defineProperty(util, name, { value, writable: true });
-  Object.defineProperty(util, name, { get: () => inspect[name], set, enumerable: true, configurable: true });
-}
+for (const name of ["format", "formatWithOptions", "inspect", "stripVTControlCharacters"] as const)
+  defineLazyProperty(util, name, () => inspect[name], true);

@@ -1,5 +1,6 @@
 import { QUICK_FUNCTIONS, SLOW_FUNCTIONS } from "@fnq/engine";
 import { callHost } from "../isolate/host.ts";
+import { defineLazyProperty } from "../isolate/lazy.ts";
 import { quickFunctions, slowFunctions } from "../isolate/remote.ts";
 import * as streams from "./zlib-streams.ts" with { lazy: "true" };
 
@@ -18,8 +19,8 @@ for (const [name, value] of Object.entries(constants)) {
   if (name.startsWith("Z_")) Object.defineProperty(zlib, name, { value });
 }
 
-// The streams take milliseconds to load. The classes are not enumerable, as `import` copies all that is.
+// The streams take milliseconds to load.
 for (const name of STREAM_CLASSES.split(" ")) {
-  Object.defineProperty(zlib, name, { get: () => streams.classes[name], configurable: true });
+  defineLazyProperty(zlib, name, () => streams.classes[name]);
   zlib[`create${name}`] = (options?: object): unknown => Reflect.construct(zlib[name] as Function, [options]);
 }
