@@ -1,6 +1,14 @@
 import { type CheckResult, type Language, type Profile, PROFILES } from "@fnq/protocol";
 import { find, make } from "./dom.ts";
-import { type Draft, type Fault, INPUT_NAMES, type InputName, isOffered, PROFILE_INPUTS, readDraft } from "./draft.ts";
+import {
+  type Draft,
+  type FieldFault,
+  INPUT_NAMES,
+  type InputName,
+  isOffered,
+  PROFILE_INPUTS,
+  readDraft,
+} from "./draft.ts";
 import { CodeEditor } from "./editor/code-editor.ts";
 import { InputPane } from "./input-pane.ts";
 
@@ -48,7 +56,7 @@ export class DraftForm {
     this.#fillFields(draft);
   }
 
-  focus(field: Fault["field"]): void {
+  focus(field: FieldFault["field"]): void {
     (field === "timeout" ? this.#timeout : this.#panes.get(field))?.focus();
   }
 
@@ -89,7 +97,8 @@ export class DraftForm {
     const { request, faults } = readDraft(draft);
     for (const option of this.#language.options) option.disabled = !isOffered(option.value as Language, draft.profile);
     this.#language.value = request.language ?? "javascript";
-    const faultIn = (name: Fault["field"]): string | undefined => faults.find(({ field }) => field === name)?.message;
+    const faultIn = (name: FieldFault["field"]): string | undefined =>
+      faults.find(({ field }) => field === name)?.message;
     for (const [name, pane] of this.#panes) pane.show(PROFILE_INPUTS[draft.profile][name], faultIn(name));
     this.#timeout.setCustomValidity(faultIn("timeout") ?? "");
     this.editor.adapt(request);

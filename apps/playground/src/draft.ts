@@ -38,7 +38,7 @@ export function isSameDraft(one: Draft, other: Draft): boolean {
 export const isOffered = (language: Language, profile: Profile): boolean =>
   language !== "python" || profile === "workflow";
 
-export interface Fault {
+export interface FieldFault {
   field: InputName | "timeout";
   message: string;
 }
@@ -50,10 +50,10 @@ function readObject(text: string): Record<string, unknown> {
 }
 
 /** The request that a draft stands for, less the fields that have a fault. The API judges the rest. */
-export function readDraft(draft: Draft): { request: RunRequest; faults: Fault[] } {
+export function readDraft(draft: Draft): { request: RunRequest; faults: FieldFault[] } {
   const { profile, language, code, timeout, packages } = draft;
   const request: RunRequest = { profile, language: isOffered(language, profile) ? language : "javascript", code };
-  const faults: Fault[] = [];
+  const faults: FieldFault[] = [];
 
   for (const field of INPUT_NAMES.filter((name) => name in PROFILE_INPUTS[profile])) {
     // Outside the agent profile, even an empty `apis` would give the code that global.
@@ -73,5 +73,5 @@ export function readDraft(draft: Draft): { request: RunRequest; faults: Fault[] 
   return { request, faults };
 }
 
-export const describeFault = ({ field, message }: Fault): string =>
+export const describeFault = ({ field, message }: FieldFault): string =>
   `${field === "timeout" ? "Timeout" : INPUT_TITLES[field]}: ${message}`;

@@ -1,5 +1,4 @@
 import type { RunRequest } from "@fnq/client";
-import { Checker } from "./checker.ts";
 import { copyText } from "./clipboard.ts";
 import type { Connection } from "./connection.ts";
 import { curlCommand } from "./curl.ts";
@@ -7,11 +6,12 @@ import { find, setText } from "./dom.ts";
 import { DraftForm } from "./draft-form.ts";
 import { describeFault, readDraft } from "./draft.ts";
 import { type Desk, Examples, type Work } from "./examples.ts";
+import { LiveCheck } from "./live-check.ts";
 import { OutcomeView } from "./outcome-view.ts";
 import { RunControl } from "./run-control.ts";
 import { SAMPLES } from "./samples/samples.ts";
 import { TabMemory } from "./tab-memory.ts";
-import { Wand } from "./wand.ts";
+import { WandForm } from "./wand.ts";
 
 const COPIED_MS = 2000;
 const KEY_HINT_MS = 15_000;
@@ -28,7 +28,7 @@ export class Playground implements Desk {
   readonly #form: DraftForm;
   readonly #control: RunControl;
   readonly #examples: Examples;
-  readonly #wand: Wand;
+  readonly #wand: WandForm;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -40,19 +40,19 @@ export class Playground implements Desk {
     const { work = { draft: SAMPLES.Workflow }, setAside, apiKey = "" }: Partial<Remembered> = memory.recall() ?? {};
 
     const form = (this.#form = new DraftForm(work.draft, () => {
-      checker.schedule();
+      liveCheck.schedule();
       memory.saveSoon();
       this.#control.draftChanged();
     }));
-    const checker = new Checker(form, connection);
+    const liveCheck = new LiveCheck(form, connection);
     const outcome = new OutcomeView(find("#outcome"), (position) => form.editor.goTo(position));
     this.#control = new RunControl(form.editor, outcome, connection, () => memory.saveSoon());
     this.#examples = new Examples(this, setAside);
-    this.#wand = new Wand(form, connection);
+    this.#wand = new WandForm(form, connection);
 
     connection.keyField.value = apiKey;
     connection.keyField.addEventListener("input", () => {
-      checker.schedule();
+      liveCheck.schedule();
       memory.saveSoon();
     });
     find("#run").onclick = () => this.#run();

@@ -4,7 +4,7 @@ import type { DraftForm } from "./draft-form.ts";
 import { describeFault, readDraft } from "./draft.ts";
 
 /** The bar in which an author has a model write or change the function. It is offered only if the server has a model. */
-export class Wand {
+export class WandForm {
   readonly #form: DraftForm;
   readonly #connection: Connection;
   readonly #toggle = find("#wand-toggle");

@@ -45,7 +45,7 @@ async function withProxy<Result>(proxy: EgressProxy, work: (url: string) => Prom
   }
 }
 
-export interface Install {
+export interface NpmInstall {
   specs: string[];
   source: PackageSource;
   egress: Egress;
@@ -58,7 +58,7 @@ export interface Install {
  * proxy that leads only to the registry.
  */
 export async function install(
-  { specs, source, egress, folder }: Install,
+  { specs, source, egress, folder }: NpmInstall,
   settings: Settings,
   owner: ProcessOwner,
 ): Promise<number> {

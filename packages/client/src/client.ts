@@ -15,7 +15,7 @@ import type { BatchPageQuery, FeedQuery, ListQuery, UsageQuery } from "./queries
 import type { BatchRequest, Generated, GenerateRequest, RunRequest } from "./requests.ts";
 import { messagesIn } from "./server-sent-events.ts";
 import { type Tool, ToolRunner } from "./tool-runner.ts";
-import { type Call, pause, Transport, type TransportOptions } from "./transport.ts";
+import { type HttpCall, pause, Transport, type TransportOptions } from "./transport.ts";
 
 export interface FnqOptions extends TransportOptions {
   /** How long one request waits for a run before the next takes over. Keep it under any proxy's idle timeout. 25 by default. */
@@ -119,7 +119,12 @@ export class Fnq {
   /** The run's logs, yields and tool calls from its start, then `done`. A broken stream is resumed where it stopped. */
   async *stream<Result = unknown>(id: string, { signal }: CallOptions = {}): AsyncGenerator<StreamEvent<Result>, void> {
     for (let lastId: string | undefined; ; await pause(RECONNECT_MS, signal)) {
-      const call: Call = { method: "GET", path: `${runPath(id)}/events`, headers: { "last-event-id": lastId }, signal };
+      const call: HttpCall = {
+        method: "GET",
+        path: `${runPath(id)}/events`,
+        headers: { "last-event-id": lastId },
+        signal,
+      };
       const response = await this.#transport.send(call, "text/event-stream", async (opened) => opened);
       for await (const { id: eventId, event: type, data } of messagesIn(response)) {
         lastId = eventId;
@@ -137,7 +142,7 @@ export class Fnq {
 
   /** Cancels a workflow's runs, present and later. Resolves to how many had not finished. */
   async cancelWorkflow(id: string, { tenant, signal }: CallOptions & { tenant?: string } = {}): Promise<number> {
-    const call: Call = {
+    const call: HttpCall = {
       method: "POST",
       path: `/v1/workflows/${encodeURIComponent(id)}/cancel`,
       query: { tenant },
@@ -194,7 +199,7 @@ export class Fnq {
     id: string,
     { offset, limit, signal }: BatchPageQuery & CallOptions = {},
   ): Promise<(Run<Result> | ExpiredRun)[]> {
-    const call: Call = { method: "GET", path: `${batchPath(id)}/runs`, query: { offset, limit }, signal };
+    const call: HttpCall = { method: "GET", path: `${batchPath(id)}/runs`, query: { offset, limit }, signal };
     return (await this.#transport.json<{ runs: (Run<Result> | ExpiredRun)[] }>(call)).runs;
   }
 
@@ -225,7 +230,7 @@ export class Fnq {
     // The first request does not wait. If one with `now` were held and then sent again, runs would be skipped.
     for (let isFirst = true; ; isFirst = false) {
       const headers = { prefer: isFirst ? undefined : this.#prefer };
-      const call: Call = { method: "GET", path: "/v1/feed", query: { after, limit }, headers, signal };
+      const call: HttpCall = { method: "GET", path: "/v1/feed", query: { after, limit }, headers, signal };
       const page = await this.#transport.json<FeedPage>(call);
       after = page.next;
       if (isFirst || page.gap || page.runs.length > 0) yield page;

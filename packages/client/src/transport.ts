@@ -14,7 +14,7 @@ export interface TransportOptions {
   parseJson?: (text: string) => unknown;
 }
 
-export interface Call {
+export interface HttpCall {
   method: "GET" | "POST";
   path: string;
   /** Parameters that are `undefined` are left out, as are such headers. */
@@ -73,12 +73,12 @@ export class Transport {
     this.parseJson = parseJson;
   }
 
-  json<Answer>(call: Call): Promise<Answer> {
+  json<Answer>(call: HttpCall): Promise<Answer> {
     return this.send(call, "application/json", async (response) => this.parseJson(await response.text()) as Answer);
   }
 
   /** `read` is called within the retry loop, so a connection that breaks during the body is tried again too. */
-  async send<Answer>(call: Call, type: string, read: (response: Response) => Promise<Answer>): Promise<Answer> {
+  async send<Answer>(call: HttpCall, type: string, read: (response: Response) => Promise<Answer>): Promise<Answer> {
     const { method, path, signal, once } = call;
     const url = new URL(this.#url + path);
     for (const [name, value] of Object.entries(call.query ?? {})) {

@@ -1,4 +1,4 @@
-import { type Api, type ApiCall, type FetchRequest, parseUrl } from "@fnq/engine";
+import { type ApiDefinition, type ApiCall, type FetchRequest, parseUrl } from "@fnq/engine";
 import { urlTooLong } from "./redirects.ts";
 
 const PLACEHOLDER = /\{([\w.-]+)\}/g;
@@ -21,7 +21,7 @@ function fillPlaceholders({ name, path }: ApiCall, template: string): string {
 }
 
 /** The request that a call to `apis.execute` stands for. */
-export function apiRequest(apis: Record<string, Api>, call: ApiCall, maxUrlLength: number): FetchRequest {
+export function apiRequest(apis: Record<string, ApiDefinition>, call: ApiCall, maxUrlLength: number): FetchRequest {
   const api = Object.hasOwn(apis, call.name) ? apis[call.name] : undefined;
   if (!api) throw new TypeError(`There is no API named "${call.name}". Known APIs: ${listed(Object.keys(apis))}.`);
 

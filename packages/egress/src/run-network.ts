@@ -1,4 +1,4 @@
-import type { Api, ApiCall, ApiReply, BodyChunk, FetchHead, FetchRequest } from "@fnq/engine";
+import type { ApiDefinition, ApiCall, ApiReply, BodyChunk, FetchHead, FetchRequest } from "@fnq/engine";
 import { type Limits, LONGEST_TIMER_MS, MiB } from "@fnq/protocol";
 import pLimit from "p-limit";
 import { describeReply } from "./api-reply.ts";
@@ -20,7 +20,7 @@ const LARGE_DECODER = { encodings: /br|zstd/gi, bytes: 16 * MiB };
 export interface RunNetworkOptions {
   tenant: string;
   limits: Limits | undefined;
-  apis: Record<string, Api>;
+  apis: Record<string, ApiDefinition>;
   holdsSecret(text: string): boolean;
   /** Counts a fetch by its URL, or an API call by its name, and may throw. What it returns is told how the call went. */
   beginCall(kind: "fetch" | "api", name: string): (ok: boolean) => void;

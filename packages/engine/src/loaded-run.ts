@@ -29,7 +29,7 @@ export interface SimOptions {
   blocksWithoutOutput?: string[];
 }
 
-export interface Api {
+export interface ApiDefinition {
   url: string;
   method?: string;
   headers?: Record<string, string>;
@@ -40,7 +40,7 @@ export interface Credentials {
   env: Record<string, string>;
   /** The names in `env` to mask. Absent means all. */
   secrets?: string[];
-  apis?: Record<string, Api>;
+  apis?: Record<string, ApiDefinition>;
 }
 
 /** Everything that executing one run needs. */

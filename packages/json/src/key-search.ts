@@ -1,7 +1,7 @@
 import { DEEPEST, keyAt, OPEN_OBJECT, skipValue, visitChildren } from "./json-grammar.ts";
 
 /** A member of an object: its key, and where the key starts, the value starts and the value ends. */
-export type Member = { key: string; keyStart: number; start: number; end: number };
+export type JsonMember = { key: string; keyStart: number; start: number; end: number };
 
 const [QUOTE, SPACE, DOT, BACKSLASH] = [0x22, 0x20, 0x2e, 0x5c];
 
@@ -39,9 +39,9 @@ export class KeySearch {
   }
 
   /** The members that may be sought. Valid JSON other than an object has none. */
-  in(json: Buffer | undefined): Member[] {
+  in(json: Buffer | undefined): JsonMember[] {
     if (json?.[0] !== OPEN_OBJECT) return [];
-    const members: Member[] = [];
+    const members: JsonMember[] = [];
     visitChildren(json, 0, (start, keyStart) => {
       const end = skipValue(json, start, DEEPEST);
       if (!this.#hashes.has(looseHash(json, keyStart))) return end;

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { StartError } from "@fnq/settings/start-error";
 import type { Keyring } from "./keyring.ts";
 import { Keys } from "./keys.ts";
-import type { Reply } from "./partition.ts";
+import type { ScriptReply } from "./partition.ts";
 import { VERSION } from "./record.ts";
 import { type Client, primaryOf } from "./redis/connector.ts";
 import { type Argument, callScript, type Script } from "./redis/scripts.ts";
@@ -45,7 +45,7 @@ export async function joinDeployment(redis: Client, options: DeploymentOptions):
   const { namespace, partitions: asked } = options;
   const keys = new Keys(namespace);
   const ask = async (script: Script, args: Argument[]): Promise<string[]> =>
-    (await callScript<Promise<Reply<string>>>(redis, script, keys.declared, args))[0].split(" ");
+    (await callScript<Promise<ScriptReply<string>>>(redis, script, keys.declared, args))[0].split(" ");
 
   for (let tries = 0; tries < IN_USE_TRIES;) {
     const [state, detail = "", count] = await ask("deployment", [asked ?? (redis.isCluster ? CLUSTER_PARTITIONS : 1)]);

@@ -12,7 +12,7 @@ const PIECE_BYTES = 2 * MiB;
 const STAGED_MS = 60_000;
 
 /** What `respond` in lua/lib/base.lua gives. */
-export type Reply<Result> = [
+export type ScriptReply<Result> = [
   result: Result,
   dispatched: string[],
   incidents: [id: string, what: Reason | "repeated", tenant: string, head: string][],
@@ -64,7 +64,7 @@ export class Partition implements Swept {
    * worker finds nothing to claim, and the runs get another job in their turn.
    */
   async run<Result>(script: Script, args: Argument[], expected: string[] = []): Promise<Result> {
-    const sent = callScript<Promise<Reply<Result>>>(this.redis, script, this.keys.declared, args);
+    const sent = callScript<Promise<ScriptReply<Result>>>(this.redis, script, this.keys.declared, args);
     const added = this.#dispatchesAsExpected ? expected : [];
     this.jobs.add(added);
     const reply = await this.answer(sent);
@@ -82,7 +82,7 @@ export class Partition implements Swept {
   }
 
   /** `added` are runs whose job has been added already. */
-  handle<Result>([result, dispatched, incidents, nextDueMs, state]: Reply<Result>, added: string[] = []): Result {
+  handle<Result>([result, dispatched, incidents, nextDueMs, state]: ScriptReply<Result>, added: string[] = []): Result {
     this.#setAnswering(true);
     this.#sweeper.sweepWithin(nextDueMs);
     if (state.length === 3) Object.assign(this.state, { hungry: state[0] > 0, open: state[1], bytes: state[2] });

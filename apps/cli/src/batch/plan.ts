@@ -9,7 +9,7 @@ export interface ItemLine {
   bytes: Uint8Array;
 }
 
-export interface Progress {
+export interface BatchProgress {
   finished: number;
   /** Of the finished ones. */
   failed: number;
@@ -26,7 +26,7 @@ export interface BatchPlan {
   /** The most lines to send to a server in one batch. */
   batchSize: number;
   /** Runs finish in any order, so this is ahead of the lines that the backend has yielded. */
-  onProgress(progress: Progress): void;
+  onProgress(progress: BatchProgress): void;
 }
 
 export interface FinishedLine {

@@ -1,12 +1,12 @@
 import { paint } from "../function/report.ts";
-import type { Progress } from "./plan.ts";
+import type { BatchProgress } from "./plan.ts";
 
 const REDRAW_MS = 100;
 const WIDEST_BAR = 30;
 
 /** The last line of a terminal, below whatever the command prints. Where stderr is no terminal, it shows nothing. */
 export class ProgressBar {
-  progress: Progress = { finished: 0, failed: 0 };
+  progress: BatchProgress = { finished: 0, failed: 0 };
   readonly #total: number;
   readonly #startedAt = performance.now();
   readonly #timer: NodeJS.Timeout | undefined;

@@ -2,7 +2,7 @@ import { type Fnq, RefusedError } from "@fnq/client";
 import type { Stop } from "@fnq/engine";
 import { cancelDeadline, type ServerLink } from "../server-link.ts";
 import { UsageError } from "../usage.ts";
-import type { BatchPlan, FinishedLine, ItemLine, Progress } from "./plan.ts";
+import type { BatchPlan, FinishedLine, ItemLine, BatchProgress } from "./plan.ts";
 
 /** Well under the default MAX_REQUEST_BYTES, which leaves room for the code and the shared inputs. */
 const BATCH_BYTES = 8 * 1024 * 1024;
@@ -39,7 +39,7 @@ async function reportProgress(
   fnq: Fnq,
   plan: BatchPlan,
   id: string,
-  before: Progress,
+  before: BatchProgress,
   signal: AbortSignal,
 ): Promise<void> {
   for await (const { succeeded, failed, cancelled } of fnq.batchProgress(id, { signal })) {
@@ -51,7 +51,7 @@ async function reportProgress(
 export async function* runOnServer(link: ServerLink, plan: BatchPlan, stop: Stop): AsyncGenerator<FinishedLine> {
   const signal = cancelDeadline(stop);
   const fnq = link.withRetries(RETRIES_ONCE_STARTED);
-  const done: Progress = { finished: 0, failed: 0 };
+  const done: BatchProgress = { finished: 0, failed: 0 };
   let { batchSize } = plan;
 
   while (done.finished < plan.lines.length && !stop.reason) {

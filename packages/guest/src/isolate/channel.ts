@@ -29,7 +29,7 @@ export type GuestMessage =
 export type Post = (...message: GuestMessage) => void;
 
 /** From the guest, which waits for the reply. */
-export type Call = (operation: string, args: unknown[]) => Reply;
+export type HostCall = (operation: string, args: unknown[]) => Reply;
 
 /** From the runner. */
 export type HostMessage =
@@ -37,7 +37,7 @@ export type HostMessage =
       type: "connect",
       kind: ContextKind,
       post: Post,
-      call: Call,
+      call: HostCall,
       stdoutChars: number,
       resultBytes: number,
       jsonDepth: number,

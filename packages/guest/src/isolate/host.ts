@@ -2,7 +2,7 @@
 import type { GuestRun } from "../run/guest-run.ts";
 import { thrownAt, toError } from "../run/host-errors.ts";
 import { apply, Error, Map, Promise } from "../run/primordials.ts";
-import type { Call, GuestMessage, Post, Reply } from "./channel.ts";
+import type { HostCall, GuestMessage, Post, Reply } from "./channel.ts";
 
 /** What lasts for one run. A reused context gets a new one each time. */
 export interface RunState {
@@ -19,11 +19,11 @@ export interface RunState {
 }
 
 let postToHost: Post;
-let callToHost: Call;
+let callToHost: HostCall;
 let state: RunState;
 let posted = 0;
 
-export function connect(post: Post, call: Call): void {
+export function connect(post: Post, call: HostCall): void {
   postToHost = post;
   callToHost = call;
 }

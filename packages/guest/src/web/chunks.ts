@@ -1,7 +1,7 @@
 import type { BodyChunk } from "@fnq/engine";
 import { encodeText, viewBytes } from "../isolate/bytes.ts";
 
-export interface Source {
+export interface ChunkSource {
   pull(): Promise<BodyChunk>;
   cancel?(): void;
 }
@@ -11,7 +11,7 @@ export interface Source {
  * for a ReadableStream, so that `fetch` followed by `json()` need not load the streams library.
  */
 export class Chunks {
-  readonly #source: Source;
+  readonly #source: ChunkSource;
   readonly #readers: { count: number };
   #link: Promise<[BodyChunk, Chunks]> | undefined;
 
@@ -25,7 +25,7 @@ export class Chunks {
     return new Chunks({ pull, cancel: () => void iterator.return?.() });
   }
 
-  constructor(source: Source, readers = { count: 1 }) {
+  constructor(source: ChunkSource, readers = { count: 1 }) {
     this.#source = source;
     this.#readers = readers;
   }

@@ -1,5 +1,5 @@
 import { ReadableStream } from "web-streams-polyfill";
-import type { Source } from "./chunks.ts";
+import type { ChunkSource } from "./chunks.ts";
 
 export * from "web-streams-polyfill";
 
@@ -7,7 +7,7 @@ export * from "web-streams-polyfill";
 export const isDisturbed = (stream: ReadableStream): boolean => Reflect.get(stream, "_disturbed") === true;
 
 /** The stream of a blob or a body. It asks its source for nothing until it is read. */
-export function byteStream(source: Source): ReadableStream<Uint8Array> {
+export function byteStream(source: ChunkSource): ReadableStream<Uint8Array> {
   let cancelled = false;
   return new ReadableStream({
     type: "bytes",

@@ -15,7 +15,7 @@ export interface CpuAccount {
 }
 
 /** A stretch of work that holds a thread. */
-export interface Span {
+export interface CpuSpan {
   readonly account: CpuAccount;
   /** How long it has held a thread since this was last called. */
   heldMs(): number;
@@ -24,7 +24,7 @@ export interface Span {
 const totalMs = ({ user, system }: NodeJS.CpuUsage): number => (user + system) / 1000;
 
 /** A span that follows `clock`, and the wall clock whenever that has no answer. */
-export function spanOf(account: CpuAccount, clock?: () => number | undefined): Span {
+export function spanOf(account: CpuAccount, clock?: () => number | undefined): CpuSpan {
   let [last, lastWall] = [clock?.(), performance.now()];
   return {
     account,
@@ -39,7 +39,7 @@ export function spanOf(account: CpuAccount, clock?: () => number | undefined): S
 
 /** Divides a runner's CPU time between its runs. */
 export class CpuMeter {
-  readonly #open = new Set<Span>();
+  readonly #open = new Set<CpuSpan>();
   #processMs = totalMs(process.cpuUsage());
   #mainThreadMs = totalMs(process.threadCpuUsage());
   /** Since the last sample: how long the main thread spent on runs' calls, and what short work was charged. */
@@ -47,12 +47,12 @@ export class CpuMeter {
   #chargedMs = 0;
   #carriedMs = 0;
 
-  begin(span: Span): Span {
+  begin(span: CpuSpan): CpuSpan {
     this.#open.add(span);
     return span;
   }
 
-  end(span: Span): void {
+  end(span: CpuSpan): void {
     if (this.#open.delete(span)) this.#charge(span.account, span.heldMs());
   }
 

@@ -6,7 +6,7 @@ import { RequestLedger } from "../request-ledger.ts";
 import { Alarm } from "./alarm.ts";
 import { AssignedRun, type Assignment, type RunOwner } from "./assigned-run.ts";
 import { AwaitedRequests, WORK_DROPPED } from "./awaited-requests.ts";
-import { type Span, spanOf } from "./cpu-meter.ts";
+import { type CpuSpan, spanOf } from "./cpu-meter.ts";
 import { HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
 import { CompileError, type Occupant, type WarmIsolate } from "./warm-isolate.ts";
@@ -35,7 +35,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
   #isolate: WarmIsolate | undefined;
   #calls: HostCalls | undefined;
   #turn: Promise<void> | undefined;
-  #span: Span | undefined;
+  #span: CpuSpan | undefined;
   /** What the guest has said, while its turn goes on. */
   #verdict: Verdict | undefined;
   #startedAt = 0;

@@ -2,7 +2,7 @@ import type { EngineResult } from "@fnq/engine";
 import type { GuestMessage, Reply } from "@fnq/guest/channel";
 import type { RunError } from "@fnq/protocol";
 import { AssignedRun, type Assignment, type RunOwner } from "./assigned-run.ts";
-import { type Span, spanOf } from "./cpu-meter.ts";
+import { type CpuSpan, spanOf } from "./cpu-meter.ts";
 import { HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
 import type { Occupant, WarmIsolate } from "./warm-isolate.ts";
@@ -23,7 +23,7 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
   readonly #progress: Progress;
   #isolate: WarmIsolate | undefined;
   #turn: Promise<void> | undefined;
-  #span: Span | undefined;
+  #span: CpuSpan | undefined;
   #timer: NodeJS.Timeout | undefined;
   #log = "";
   #success: { result: string | undefined } | undefined;

@@ -14,7 +14,7 @@ const CROWDED = SLOW_CALL_THREADS / 4;
 /** The number of threads is bound enough for calls that take less. */
 const SMALL_BYTES = 2 * MiB;
 
-interface Call {
+interface HostCall {
   tenant: string;
   bytes: number;
   start(): void;
@@ -22,7 +22,7 @@ interface Call {
 
 /** Shares a runner's thread pool between its tenants. */
 export class SlowCallThreads {
-  readonly #lines = new TenantLines<Call>();
+  readonly #lines = new TenantLines<HostCall>();
   readonly #threads = new Budget(SLOW_CALL_THREADS);
   readonly #memory: Budget;
 
@@ -50,7 +50,7 @@ export class SlowCallThreads {
     }
   }
 
-  readonly #mayStart = ({ tenant, bytes }: Call): boolean => {
+  readonly #mayStart = ({ tenant, bytes }: HostCall): boolean => {
     const [threads, memory] = [this.#threads, this.#memory];
     if (threads.heldBy(tenant) >= (threads.used < CROWDED ? MOST_PER_TENANT : 1)) return false;
     if (bytes === 0 || memory.hasRoom(tenant, bytes)) return true;

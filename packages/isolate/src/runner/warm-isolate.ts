@@ -1,5 +1,5 @@
 import { AUTHOR_FILE, type CompiledRun, type GuestLimits } from "@fnq/engine";
-import { type Call, type ContextKind, ENTRY_HOOK, type GuestMessage, type HostMessage } from "@fnq/guest/channel";
+import { type HostCall, type ContextKind, ENTRY_HOOK, type GuestMessage, type HostMessage } from "@fnq/guest/channel";
 import { MiB } from "@fnq/protocol";
 import ivm from "isolated-vm";
 import { LRUCache } from "lru-cache";
@@ -24,7 +24,7 @@ type Program = ivm.Script | ivm.Reference;
 /** The run that an isolate is serving. */
 export interface Occupant {
   post(message: GuestMessage): void;
-  call: Call;
+  call: HostCall;
   unhandledRejection(reason: unknown): void;
   /** V8 ran out of memory where it cannot stop. The isolate's thread will never return. */
   catastrophe(): void;
@@ -85,7 +85,7 @@ export class WarmIsolate {
     this.#guestScript = guest;
     this.#guest = guest.compileIn(this.#isolate);
     const post = new ivm.Callback((...message: GuestMessage) => this.occupant?.post(message), { ignored: true });
-    const call = new ivm.Callback<(...args: Parameters<Call>) => unknown>((operation, args) =>
+    const call = new ivm.Callback<(...args: Parameters<HostCall>) => unknown>((operation, args) =>
       this.occupant?.call(operation, args),
     );
     this.#connect = ["connect", kind, post, call, limits.stdoutChars, limits.resultBytes, limits.jsonDepth];

@@ -1,4 +1,4 @@
-import type { Partition, Reply } from "../partition.ts";
+import type { Partition, ScriptReply } from "../partition.ts";
 import { type Client, type Connector, primaryOf, whenReady } from "../redis/connector.ts";
 import { type Argument, callScript, type Script } from "../redis/scripts.ts";
 import { readInfo } from "../redis/server-checks.ts";
@@ -42,7 +42,7 @@ export class Replication {
     callScript(pipeline, script, partition.keys.declared, args);
     const [[scriptError, reply] = [], [waitError, replicas] = []] = (await pipeline.wait(1, WAIT_MS).exec()) ?? [];
     if (scriptError) throw scriptError;
-    const result = partition.handle(reply as Reply<Result>);
+    const result = partition.handle(reply as ScriptReply<Result>);
     if (waitError || !replicas) throw waitError ?? new Error(`No replica of Redis confirmed a write in ${WAIT_MS} ms.`);
     return result;
   }

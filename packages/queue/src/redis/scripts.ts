@@ -58,6 +58,9 @@ export function loadScripts(): Record<string, { lua: string; numberOfKeys: numbe
 const commandName = (script: Script): string => `fnq:${script}`;
 
 /** Calls a script on a client, or adds it to a pipeline. */
-export function callScript<Reply>(client: object, script: Script, keys: string[], args: Argument[]): Reply {
-  return (client as Record<string, (keys: string[], args: Argument[]) => Reply>)[commandName(script)]!(keys, args);
+export function callScript<ScriptReply>(client: object, script: Script, keys: string[], args: Argument[]): ScriptReply {
+  return (client as Record<string, (keys: string[], args: Argument[]) => ScriptReply>)[commandName(script)]!(
+    keys,
+    args,
+  );
 }

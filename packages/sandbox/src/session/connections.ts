@@ -27,7 +27,7 @@ interface Failure {
 const refusal = (id: number, failure: Failure): string => frameWithText(`refused ${id}`, JSON.stringify(failure));
 
 /** One connection of a run's, as a stream in the worker. */
-export class Connection extends Duplex {
+export class RelayedConnection extends Duplex {
   readonly id: number;
   /** Bytes from the run that have not been passed on. */
   heldBytes = 0;
@@ -113,7 +113,7 @@ export class Connection extends Duplex {
 
 /** A session's open connections, by their numbers. */
 export class Connections {
-  readonly #open = new Map<number, Connection>();
+  readonly #open = new Map<number, RelayedConnection>();
   readonly #send: Send;
 
   constructor(send: Send) {
@@ -121,11 +121,11 @@ export class Connections {
   }
 
   /** Absent when the session has too many, and the router has then been told. */
-  open(id: number): Connection | undefined {
+  open(id: number): RelayedConnection | undefined {
     if (this.#open.has(id)) throw new RangeError("The session opened a connection twice.");
     if (this.#open.size >= MAX_CONNECTIONS) return void this.#send(refusal(id, { errno: "EMFILE" }));
     const window = (): number => Math.max(WINDOW_BYTES / this.#open.size, CHUNK_BYTES);
-    const connection = new Connection(id, this.#send, window).once("close", () => this.#open.delete(id));
+    const connection = new RelayedConnection(id, this.#send, window).once("close", () => this.#open.delete(id));
     this.#open.set(id, connection);
     return connection;
   }

@@ -37,7 +37,7 @@ export function frameWithText(head: string, text: string): string {
   return `${head} ${Buffer.byteLength(text)}\n${text}`;
 }
 
-export class FrameReader {
+export class LineFrameReader {
   readonly #maxChars: number;
   #partial = "";
 

@@ -4,7 +4,7 @@ import { EgressProxy } from "@fnq/egress/proxy";
 import type { RunError } from "@fnq/protocol";
 import { CALLS_MARK } from "../call-frames.ts";
 import { type CallHost, CallServer } from "./call-server.ts";
-import { type Connection, FLUSH_MS } from "./connections.ts";
+import { type RelayedConnection, FLUSH_MS } from "./connections.ts";
 
 const ABOUT_A_CONNECTION = /connect|ECONN|EHOST|ENETUNREACH|socket|route to host|broken pipe|timed out/i;
 
@@ -23,7 +23,7 @@ export class RunConnector {
   }
 
   /** The run will name the host in the stream itself, as it does to any HTTP proxy. Its guest's calls come this way too. */
-  toProxy(connection: Connection): void {
+  toProxy(connection: RelayedConnection): void {
     const calls = this.#calls;
     if (!calls) return this.#asHttp(connection);
     connection.once("data", (first: Buffer) => {
@@ -39,7 +39,7 @@ export class RunConnector {
     this.#calls?.close();
   }
 
-  async toHost(connection: Connection, host: string, port: number): Promise<void> {
+  async toHost(connection: RelayedConnection, host: string, port: number): Promise<void> {
     const closed = new AbortController();
     connection.once("close", () => closed.abort());
     try {
@@ -62,7 +62,7 @@ export class RunConnector {
     return { ...error, message: `${error.message}\nThe last connection that failed: ${reason}` };
   }
 
-  #asHttp(connection: Connection): void {
+  #asHttp(connection: RelayedConnection): void {
     (this.#proxy ??= new EgressProxy(this.#egress)).accept(connection);
   }
 
@@ -78,7 +78,7 @@ export class RunConnector {
     }
   }
 
-  #refuse(connection: Connection, host: string, port: number, error: NodeJS.ErrnoException): void {
+  #refuse(connection: RelayedConnection, host: string, port: number, error: NodeJS.ErrnoException): void {
     const { code = "EHOSTUNREACH" } = error;
     const message = (this.#lastFailure = error.message || `connect ${code} ${host}:${port}`);
     const errno = error instanceof EgressDenied ? "ECONNREFUSED" : code;

@@ -4,7 +4,7 @@ import type { Charge } from "../memory-ledger.ts";
 import { unavailable } from "../options.ts";
 import type { CallHost } from "./call-server.ts";
 import { Connections } from "./connections.ts";
-import { type Frame, FrameReader, frameWithText, type Send } from "./frames.ts";
+import { type Frame, LineFrameReader, frameWithText, type Send } from "./frames.ts";
 import { RunConnector, type RunEgress } from "./run-connector.ts";
 import type { ServerConfig } from "./server-config.ts";
 import {
@@ -68,7 +68,7 @@ export class Session {
   readonly ended: Promise<string>;
   readonly #config: ServerConfig;
   readonly #startTimeoutMs: number;
-  readonly #frames: FrameReader;
+  readonly #frames: LineFrameReader;
   readonly #pending = new Map<number, PendingRun>();
   readonly #ready = Promise.withResolvers<void>();
   readonly #setEnded: (why: string) => void;
@@ -86,7 +86,7 @@ export class Session {
     this.#startTimeoutMs = startTimeoutMs;
     const { resultBytes, stdoutChars } = config.limits;
     // A character may be escaped as twelve.
-    this.#frames = new FrameReader(resultBytes + 12 * stdoutChars + 4 * 1024 * 1024);
+    this.#frames = new LineFrameReader(resultBytes + 12 * stdoutChars + 4 * 1024 * 1024);
     ({ promise: this.ended, resolve: this.#setEnded } = Promise.withResolvers<string>());
   }
 

@@ -32,7 +32,7 @@ function verdictOn(
 }
 
 /** Runs the save-time check whenever the author pauses, and shows what it finds. */
-export class Checker {
+export class LiveCheck {
   readonly #form: DraftForm;
   readonly #connection: Connection;
   #timer: ReturnType<typeof setTimeout> | undefined;
