@@ -33,9 +33,10 @@ export class PieceIndex {
 
   constructor(pieces: string[], characters: number) {
     this.#pieces = pieces;
-    const hashBits = Math.max(Math.ceil(Math.log2(characters * 8)), 16);
+    const hashBits = Math.max(Math.ceil(Math.log2(characters * 8)), 13);
     this.#shift = 32 - hashBits;
-    this.#bits = new Uint8Array(2 ** (hashBits - 3));
+    // A small table comes from Node's pool, which saves most runs an allocation outside the heap.
+    this.#bits = Buffer.allocUnsafe(2 ** (hashBits - 3)).fill(0);
     for (const piece of pieces) {
       let hash = 0;
       for (let at = 0; at < piece.length; at++) this.#set((hash = extend(hash, piece.charCodeAt(at))));

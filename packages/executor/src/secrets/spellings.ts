@@ -54,29 +54,27 @@ function escaped(secret: string): string[] {
  */
 function encoded(secret: string): string[] {
   const padded = Buffer.from(`\0\0${secret}`);
-  const forms = [0, 1, 2].flatMap((before) => {
+  const forms: string[] = [];
+  for (let before = 0; before < 3; before++) {
     const base64 = padded.toString("base64", 2 - before);
-    const [from, to] = [Math.ceil((before * 4) / 3), Math.floor(((padded.length - 2 + before) * 4) / 3)];
-    return [base64.slice(from, to), base64.slice(from)];
-  });
-  const [, alone = ""] = forms;
-  const hex = secret.length <= LONGEST_HEX ? padded.toString("hex", 2) : "";
-  return [
-    ...forms,
-    ...forms.map((form) => form.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")),
-    ...forms.filter((_, at) => at % 2 === 0).map(encodeURIComponent),
+    const urlSafe = padded.toString("base64url", 2 - before);
+    const from = Math.ceil((before * 4) / 3);
+    const to = Math.floor(((padded.length - 2 + before) * 4) / 3);
+    const [middle, middleUrlSafe] = [base64.slice(from, to), urlSafe.slice(from, to)];
+    forms.push(middle, base64.slice(from), urlSafe.slice(from));
+    if (middle !== middleUrlSafe) forms.push(middleUrlSafe, encodeURIComponent(middle));
     // MIME and Python's `encodebytes` break it into lines.
-    ...(alone.length > 76 ? (alone.match(/.{1,76}/g) ?? []) : []),
-    hex,
-    hex.toUpperCase(),
-  ];
+    if (before === 0 && base64.length > 76) forms.push(...(base64.match(/.{1,76}/g) ?? []));
+  }
+  const hex = secret.length <= LONGEST_HEX ? padded.toString("hex", 2) : "";
+  return [...forms, hex, hex.toUpperCase()];
 }
 
 /** What code commonly takes out of a secret: its lines, a URL's password, and the credentials in JSON. */
 function partsOf(secret: string): string[] {
   const fields = secret.startsWith("{") ? [...secret.matchAll(JSON_FIELD)] : [];
   const inner = fields.flatMap(([, name = "", value = ""]) => (CREDENTIAL_NAME.test(name) ? [value] : []));
-  const lines = [secret, ...inner].flatMap((text) => text.split(LINE_BREAK));
+  const lines = [secret, ...inner].join("\n").split(LINE_BREAK);
   return [...lines.map((line) => line.trim()), URL_PASSWORD.exec(secret)?.[1] ?? ""];
 }
 
