@@ -25,6 +25,7 @@ export class Turn {
   readonly #grant = Promise.withResolvers<void>();
   readonly #release: (turn: Turn) => void;
   #onStall: (() => void) | undefined;
+  #isGranted = false;
   #moved = 0;
   #checks = 0;
 
@@ -33,6 +34,7 @@ export class Turn {
   }
 
   grant(): void {
+    this.#isGranted = true;
     this.#grant.resolve();
   }
 
@@ -56,7 +58,7 @@ export class Turn {
 
   release(): void {
     this.#onStall = undefined;
-    this.#grant.reject(new Refusal("invalid_request", "The connection has closed."));
+    if (!this.#isGranted) this.#grant.reject(new Refusal("invalid_request", "The connection has closed."));
     this.#release(this);
   }
 }
