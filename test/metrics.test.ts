@@ -112,7 +112,9 @@ test("a worker reports its slots, its denials, and the runners and runs that it 
   expect(scrape.sum("fnq_worker_slots")).toBe(40);
   expect(scrape.sum("fnq_egress_denials_total")).toBe(1);
 
-  for (const pid of worker.runnerPids()) process.kill(pid, "SIGKILL");
+  // Stopped first, or the repeat could start in a runner that is about to be killed.
+  const runners = worker.runnerPids();
+  for (const signal of ["SIGSTOP", "SIGKILL"]) for (const pid of runners) process.kill(pid, signal);
   await upstream.reached("/gate/held", 2);
   upstream.open("/gate/held");
   await eventually(worker, "fnq_run_repeats_total", { cause: "runner" }).toBe(1);

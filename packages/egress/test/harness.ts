@@ -76,8 +76,8 @@ export class TestRun {
   #lastId = 0;
 
   constructor(egress: Egress, tenant = "", limits?: Limits) {
-    const options = { tenant, limits, apis: {}, holdsSecret: () => false, beforeCallOut: async () => {} };
-    this.network = new RunNetwork(egress, options);
+    const hooks = { holdsSecret: () => false, beginCall: () => () => {}, beforeCallOut: async () => {} };
+    this.network = new RunNetwork(egress, { tenant, limits, apis: {}, ...hooks });
     onTestFinished(() => this.network.close(0));
   }
 

@@ -194,6 +194,22 @@ describe.each(["SIGKILL", "SIGABRT"] as const)("when a runner dies by %s", (sign
   });
 });
 
+test("a run is repeated when all runners are killed at once, though it may be sent to each of the dead", async () => {
+  const worker = startWorker({ RUNNER_PROCESSES: "3" });
+  await worker.executor.keepWarm();
+  const safe = await worker.caller({}, { retrySafe: true });
+  const again = once(waiting, "request");
+  void again.then(([response]) => response.end("again"));
+  const killed = runners();
+  // A stopped runner stands for one whose death has yet to be noticed.
+  for (const pid of killed) process.kill(pid, "SIGSTOP");
+  for (const pid of killed) {
+    process.kill(pid, "SIGKILL");
+    await expect.poll(runners).not.toContain(pid);
+  }
+  expectRun(await safe.finished, gives("again"));
+});
+
 test("a run that also crashes a runner of its own is the culprit", async () => {
   const worker = startWorker();
   const emit = (): void => runners().forEach((pid) => process.kill(pid, "SIGABRT"));

@@ -56,6 +56,8 @@ export class IsolateEngine {
     const run: IsolateRun = { compiled, bundle, host, memoryLimit: memoryLimitOf(compiled.limits, this.#settings) };
     const arrivedAt = performance.now();
     let alone = false;
+    // Runners that are killed together are noticed one by one, so a run may be sent to each of them, and to the spare.
+    let mayBeDead = this.#settings.RUNNER_PROCESSES + 1;
     for (let losses = 0; !this.#closed;) {
       const { startBy, tenant } = run.compiled;
       if (startBy !== undefined && Date.now() >= startBy) return { declined: "ttl" };
@@ -75,6 +77,7 @@ export class IsolateEngine {
         continue;
       }
       if (end.cause === "unconfined") throw this.#pool.startError();
+      if (end.cause === "killed" && !end.started && mayBeDead-- > 0) continue;
 
       const mayBeGuilty: boolean = end.cause !== "killed" && (alone || end.busy);
       if (alone || (end.started && !(await host.mayRepeat()))) {
