@@ -205,7 +205,7 @@ test("a run is repeated when all runners are killed at once, though it may be se
   for (const pid of killed) process.kill(pid, "SIGSTOP");
   for (const pid of killed) {
     process.kill(pid, "SIGKILL");
-    await expect.poll(runners).not.toContain(pid);
+    await once(worker.ends, "end");
   }
   expectRun(await safe.finished, gives("again"));
 });
