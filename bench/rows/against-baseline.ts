@@ -75,6 +75,10 @@ const batch: Row = async (stage) => {
 
 const agentCode = `export default async function (params) {\n${TRANSFORM}\n}`;
 
+const importing = request(`require("crypto").createHash("md5").update("a").digest("hex");\n${TRANSFORM}`, SMALL, {
+  engine: "isolate",
+});
+
 export const againstBaseline: Record<string, Row> = {
   latency: row("Latency, one caller", 2, 1, small),
   workflow: row("Workflow profile, 128 callers", 5, 128, small),
@@ -83,6 +87,7 @@ export const againstBaseline: Record<string, Row> = {
   agent: row("Agent profile, 256 callers", 7, 256, bodies(request(agentCode, SMALL, { profile: "agent" })), small),
   large: row("1 MB of input, 8 callers", 2, 8, bodies(request(TRANSFORM, LARGE))),
   unseen: row("Code never seen before", 1.5, 128, bodies(request(`const version = "${N}";\n${TRANSFORM}`))),
+  imports: row("With an import of crypto, 64 callers", 1.5, 64, bodies(importing), small),
   tenants,
   batch,
 };

@@ -46,7 +46,7 @@ const growth: Row = async (stage) => {
 };
 
 const soak: Row = async (stage) => {
-  const { url, pid, redis } = await stage.fnq({ RESULT_TTL_MS: "2000" });
+  const { url, pid, redis } = await stage.fnq({ RESULT_TTL_MS: "2000", MAX_HISTORY_BYTES: String(16 * 2 ** 20) });
   const [processes, stored]: [number[], number[]] = [[], []];
   for (let part = 0; part < 40; part++) {
     await drive({ url, callers: 256, body: bodies(request(TRANSFORM)), requests: 25_000 });

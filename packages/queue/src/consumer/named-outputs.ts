@@ -39,5 +39,6 @@ export function blockJson(outputs: string[], isBatch: boolean): string {
 export function whyFailed({ name, failure = "", failedItem }: NameEntry): string {
   const what = failedItem === undefined ? `The step "${name}"` : `Item ${failedItem} of the batch "${name}"`;
   const cause = failure[0] === "!" ? errorFor(failure.slice(1) as Reason, { ttlMs: 0 }).code : failure;
-  return `${what} did not succeed${cause && ` (${cause})`}.`;
+  if (cause.startsWith("cancelled")) return `${what} was cancelled.`;
+  return `${what} failed${cause && ` (${cause})`}.`;
 }
