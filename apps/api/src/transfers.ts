@@ -11,8 +11,11 @@ export const SMALL_BYTES = 64 * 1024;
 /** The same bytes are held in more than one form on their way through. */
 const COPIES = 2;
 const CHECK_EVERY_MS = 500;
-/** While others wait, a client must move a thirtieth of its transfer in every so many checks. */
-const [CHECKS_TO_MOVE, LEAST_PART] = [4, 1 / 30];
+/**
+ * While others wait, a client must move a tenth of its transfer in every six seconds. An honest one can pause for
+ * several, as when it is preparing its other large requests.
+ */
+const [CHECKS_TO_MOVE, LEAST_PART] = [12, 1 / 10];
 /** Each waits with a socket and what has arrived on it. */
 const MOST_WAITING = 500;
 
