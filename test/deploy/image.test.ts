@@ -81,12 +81,12 @@ test("its tree has what the wand and the check of Python load at first use", asy
 });
 
 test("its tree runs Python once the local sandbox is on", async () => {
-  const { worker, http } = await startBoth({ LOCAL_SANDBOX_ENABLED: "true" });
+  const { api, worker, http } = await startBoth({ LOCAL_SANDBOX_ENABLED: "true" });
 
   for (const start of ["cold", "warm"]) {
     expect(await http.run({ code: "return 6 * 7", language: "python" })).toMatchObject({ result: 42, engine: "local" });
     expect((await Scrape.of(worker.metricsUrl)).sum("fnq_engine_starts_total", { engine: "local", start })).toBe(1);
   }
   expect((await Scrape.of(worker.metricsUrl)).sum("fnq_sandbox_sessions", { engine: "local" })).toBe(1);
-  expect(await worker.stop()).toBe(0);
+  expect(await Promise.all([api.stop(), worker.stop()])).toEqual([0, 0]);
 });
