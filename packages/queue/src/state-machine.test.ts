@@ -3,7 +3,7 @@
 import { readBatchRequest, readRunRequest } from "@fnq/requests";
 import { readSettings } from "@fnq/settings";
 import * as fc from "fast-check";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { TEST_KEY } from "../../../test/harness/fnq.ts";
 import { Cleanup } from "../../../test/harness/processes.ts";
 import { dumpRedis } from "../../../test/harness/redis-dump.ts";
@@ -12,12 +12,15 @@ import { expectConsistent, FINAL, Stored } from "../test/invariants.ts";
 import { Keyring } from "./keyring.ts";
 import { Partitions } from "./partitions.ts";
 import { Producer } from "./producer/producer.ts";
+import { Sweeper } from "./sweeper.ts";
 
 const cleanup = new Cleanup();
 const settings = readSettings({ MAX_KEPT_BYTES: "1048576", MAX_HISTORY_BYTES: "65536" });
 let redis, producer, partition;
 
 beforeAll(async () => {
+  // Sweeps are steps here. One that came by the clock would fall between two commands of a step, and not in a rerun.
+  vi.spyOn(Sweeper.prototype, "sweepWithin").mockReturnValue();
   const server = await RedisServer.start(cleanup);
   redis = server.client;
   const target = { url: server.env.REDIS_URL };
@@ -247,6 +250,8 @@ test(
     await fc.assert(property, {
       seed: Number(process.env.PROPERTY_SEED ?? 1),
       numRuns: Number(process.env.PROPERTY_RUNS ?? 50),
+      // Shrinking a failure can take longer than the test may, which would hide it.
+      interruptAfterTimeLimit: 240_000,
     });
   },
 );
