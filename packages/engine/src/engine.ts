@@ -26,6 +26,8 @@ export interface CompiledRun {
   /** JSON text of the variables. */
   env: string;
   inputs: JsonText[];
+  /** Makes it a slice of a batch: one run for each of these, with it as a last layer of inputs. */
+  items?: string[];
   timeoutMs: number;
   limits?: Limits;
   /** When its TTL ends, as `Date.now()` counts. Absent for a run that has no queue to go back to. */
@@ -52,9 +54,16 @@ export interface EngineResult {
   warm?: boolean;
   /** It succeeded in a reused context, and needed no fresh one. */
   reused?: boolean;
+  /** For a slice: its first items, with null for one that did not succeed. The others are as if they had never run. */
+  items?: (ItemResult | null)[];
   runMs: number;
   cpuMs: number;
 }
+
+export type ItemResult = Pick<EngineResult, "result" | "log" | "runMs" | "cpuMs">;
+
+/** An outcome of up to this size is stored and published together with others. As in the queue's lua/lib/ending.lua. */
+export const SMALL_OUTCOME_BYTES = 16_384;
 
 /** The result of a run that ends with no time measured. */
 export const ended = (error: RunError): EngineResult => ({ error, runMs: 0, cpuMs: 0 });

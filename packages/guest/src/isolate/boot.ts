@@ -9,7 +9,7 @@ import { type GuestEngine, GuestRun, type ProgramFactory } from "../run/guest-ru
 import { setName } from "../run/host-errors.ts";
 import { commonJsNamespace } from "../run/namespace.ts";
 import { Error, String } from "../run/primordials.ts";
-import type { Enter, HostMessage } from "./channel.ts";
+import type { Enter, HostMessage, ThreadClock } from "./channel.ts";
 import { defineCallable, installFunctionGlobals } from "./globals.ts";
 import { begin, callHost, connect, current, deliver, hideCallSites, post, requestHost } from "./host.ts";
 import { parse } from "./json-parse.ts";
@@ -69,7 +69,7 @@ export const enter: Enter = (...message: HostMessage) => {
       connect(message[2], message[3]);
       limits = { stdoutChars: message[4], resultBytes: message[5], jsonDepth: message[6] };
       JSON.parse = parse as JSON["parse"];
-      if (message[1] === "reused") return reused.setUpReusedContext(engine);
+      if (message[1] === "reused") return reused.setUpReusedContext(engine, message[7] as ThreadClock);
       hideCallSites();
       return message[1] === "agent" ? agent.installAgentGlobals() : installFunctionGlobals();
     case "start": {
@@ -83,6 +83,12 @@ export const enter: Enter = (...message: HostMessage) => {
         void run.start(factory);
       };
       return;
+    }
+    case "try": {
+      const [, program, given, bindings, env, withinMs, sharedLayers, ...layers] = message;
+      profile = given;
+      const shared = { isAgent: false, inputs: layers.splice(0, sharedLayers), env, bindings, limits };
+      return void reused.tryEach(program, shared, layers, withinMs);
     }
     case "bundle":
       return packages.useBundle(message[1]);

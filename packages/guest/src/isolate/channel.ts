@@ -16,12 +16,22 @@ export type { HostError };
 
 export type Reply = { ok: true; value: unknown } | { ok: false; error: HostError };
 
+/** A run that succeeded in a reused context, and how long it held the thread. */
+export type Success = [heldMs: number, log: string, json: string | undefined];
+
+/** What a reused context times its runs by: its own isolate, whose `cpuTime` is in nanoseconds. */
+export interface ThreadClock {
+  readonly cpuTime: bigint;
+}
+
 /** From the guest, without waiting. */
 export type GuestMessage =
   | [type: "log", text: string]
   /** `timersPending` is looked at only when there is no result, for the warning about dropped work. */
   | [type: "succeed", json: string | undefined, timersPending?: boolean]
   | [type: "fail", failure: GuestFailure]
+  /** The answer to `try`: each run that was reached, in order, with null for one that failed. */
+  | [type: "tried", runs: (Success | null)[]]
   /** Replaces any earlier request to be woken. */
   | [type: "wake", delayMs: number | undefined]
   | [type: "request", id: number, operation: string, args: unknown[]];
@@ -41,6 +51,7 @@ export type HostMessage =
       stdoutChars: number,
       resultBytes: number,
       jsonDepth: number,
+      clock: ThreadClock | undefined,
     ]
   /** With no program, it runs none of the author's code, and waits for the script that calls {@link ENTRY_HOOK}. */
   | [
@@ -50,6 +61,20 @@ export type HostMessage =
       bindings: string,
       env: string,
       ...inputs: string[],
+    ]
+  /**
+   * In a reused context, in place of `start`. It is one run for each layer after the shared ones, with that layer laid
+   * over them. No run but the first starts later than `withinMs`.
+   */
+  | [
+      type: "try",
+      program: ProgramFactory,
+      profile: Profile,
+      bindings: string,
+      env: string,
+      withinMs: number,
+      sharedLayers: number,
+      ...layers: string[],
     ]
   /** Before `start`, in a fresh context. */
   | [type: "bundle", factory: BundleFactory]

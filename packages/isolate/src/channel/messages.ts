@@ -68,8 +68,8 @@ export type FromRunner =
 /** An error as a guest may see it: no stack, no cause. */
 export const errorReply = (thrown: unknown): Reply => ({ ok: false, error: toHostError(thrown) });
 
-export function inputBytes({ inputs }: CompiledRun): number {
-  return inputs.reduce((sum, input) => sum + input.length, 0);
+export function inputBytes({ inputs, items }: CompiledRun): number {
+  return (items ? [...inputs, ...items] : inputs).reduce((sum, input) => sum + input.length, 0);
 }
 
 /**

@@ -48,7 +48,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
   }
 
   start(): void {
-    const { profile, source, timeoutMs } = this.compiled;
+    const { profile, timeoutMs } = this.compiled;
     const kind = profile === "agent" ? "agent" : "fresh";
     const isolate = (this.#isolate = this.owner.pool.take(this.tenant, kind, this.memoryLimit.mb));
     isolate.occupant = this;
@@ -59,7 +59,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
       this.#deadline.set(timeoutMs, () => this.stop(timeoutError(timeoutMs)));
       this.#meter(isolate);
     };
-    this.#follow(isolate.start(source, this.compiled, startClocks, this.bundle));
+    this.#follow(isolate.start(this.compiled, startClocks, this.bundle));
     // The isolate has its own copy, and the run may wait for long.
     this.compiled.inputs = [];
   }
@@ -89,7 +89,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
 
   checkLimits(): void {
     if (this.#state === "in a turn" && this.#isolate?.disposed) this.#outOfMemory();
-    else if (this.isOverCpuLimit) this.stop(this.#cpuError());
+    else if (this.isOverCpuLimit()) this.stop(this.#cpuError());
   }
 
   post(message: GuestMessage): void {
@@ -150,7 +150,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
 
   #askForTurn(): void {
     if (this.#state !== "waiting" || this.#inbox.length === 0) return;
-    if (this.isOverCpuLimit) return this.stop(this.#cpuError());
+    if (this.isOverCpuLimit()) return this.stop(this.#cpuError());
     this.#state = "due";
     this.owner.turns.request(this);
   }
@@ -174,7 +174,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
     if (!this.#isolate || this.#isolate.disposed) return this.#outOfMemory();
     if (error) return this.stop(engineError(error));
     this.#state = "waiting";
-    if (this.isOverCpuLimit) return this.#end({ error: this.#cpuError() });
+    if (this.isOverCpuLimit()) return this.#end({ error: this.#cpuError() });
     if (this.#verdict) return this.#end(this.#verdict);
     this.owner.memory.measured(this, this.#isolate.heapBytes() + this.#requests.bytes);
     this.owner.turns.end(this);

@@ -1,5 +1,6 @@
 import { AUTHOR_FILE, type CompiledRun, type GuestLimits } from "@fnq/engine";
 import { type HostCall, type ContextKind, ENTRY_HOOK, type GuestMessage, type HostMessage } from "@fnq/guest/channel";
+import type { JsonText } from "@fnq/json";
 import { MiB } from "@fnq/protocol";
 import ivm from "isolated-vm";
 import { LRUCache } from "lru-cache";
@@ -88,7 +89,8 @@ export class WarmIsolate {
     const call = new ivm.Callback<(...args: Parameters<HostCall>) => unknown>((operation, args) =>
       this.occupant?.call(operation, args),
     );
-    this.#connect = ["connect", kind, post, call, limits.stdoutChars, limits.resultBytes, limits.jsonDepth];
+    const clock = kind === "reused" ? this.#isolate : undefined;
+    this.#connect = ["connect", kind, post, call, limits.stdoutChars, limits.resultBytes, limits.jsonDepth, clock];
   }
 
   /** The addon disposes of an isolate by itself when it passes its memory limit. */
@@ -136,8 +138,7 @@ export class WarmIsolate {
 
   /** A run's first turn. Each turn resolves when the author's code has nothing more to do for now. */
   async start(
-    source: string,
-    { profile, bindings, env, inputs }: CompiledRun,
+    { profile, source, bindings, env, inputs }: CompiledRun,
     ready: () => void,
     bundle?: BundleScript,
   ): Promise<void> {
@@ -153,6 +154,21 @@ export class WarmIsolate {
       enter.applySync(undefined, ["start", undefined, ...run]);
       await withNoStack(program.run.bind(program, context));
     }
+  }
+
+  /** Does one run in a reused context for each of `layers`, which is laid over `shared`, all in one turn. */
+  async tryEach(
+    { profile, bindings, env, reusableSource = "" }: CompiledRun,
+    { shared, layers, withinMs }: { shared: JsonText[]; layers: JsonText[]; withinMs: number },
+    ready: () => void,
+  ): Promise<void> {
+    const { context, enter, connecting } = this.prepare();
+    if (connecting) await connecting;
+    ready();
+    const program = (this.#programs.get(reusableSource) ?? (await this.#load(reusableSource, context))) as ivm.Reference;
+    const inputs = [...shared, ...layers].map(String);
+    const message = ["try", program.derefInto(), profile, bindings, env, withinMs, shared.length, ...inputs];
+    await withNoStack(enter.apply.bind(enter, undefined, message));
   }
 
   async turn(message: HostMessage): Promise<void> {

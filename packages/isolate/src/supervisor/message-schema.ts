@@ -25,20 +25,19 @@ const thrown = {
   cause: z.lazy((): z.ZodType<ErrorCause> => z.object(thrown)).optional(),
 };
 
-const result = z.object({
-  result: z.string().refine(isJson).optional(),
+const item = z.object({ result: z.string().refine(isJson).optional(), log: text, runMs: amount, cpuMs: amount });
+
+const result = item.extend({
   error: z
     .object({ code: z.enum(ERROR_CODES), ...thrown, ...position, stack: text, offset: z.int().optional() })
     .optional(),
-  log: text,
   warnings: z
     .array(z.object({ code: z.enum(WARNING_CODES), message: z.string().max(1000), ...position }))
     .max(WARNING_CODES.length)
     .optional(),
   warm: flag,
   reused: flag,
-  runMs: amount,
-  cpuMs: amount,
+  items: z.array(item.nullable()).optional(),
 });
 
 const status = z.object({

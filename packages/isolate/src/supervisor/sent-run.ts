@@ -78,8 +78,11 @@ export class SentRun {
   /** Times are billed, so they are held to what the worker has seen. A run uses two threads at most. */
   credible(result: EngineResult): EngineResult {
     const elapsedMs = performance.now() - this.#sentAt;
-    result.runMs = Math.min(result.runMs, elapsedMs);
-    result.cpuMs = Math.min(result.cpuMs, 2 * elapsedMs);
+    for (const times of [result, ...(result.items ?? [])]) {
+      if (!times) continue;
+      times.runMs = Math.min(times.runMs, elapsedMs);
+      times.cpuMs = Math.min(times.cpuMs, 2 * elapsedMs);
+    }
     return result;
   }
 
