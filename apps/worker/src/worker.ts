@@ -44,6 +44,11 @@ export class Worker {
       bufferBytes: Math.floor(Math.min(settings.WORKER_MEMORY_MB * BUFFERS_PART, MOST_BUFFERS_MB)) * MiB,
       handler: {
         execute: (run, loaded) => this.#execute(run, loaded),
+        trySlice: (slice, loaded) =>
+          this.#executor.trySlice(loaded, slice).catch((error) => {
+            this.#telemetry.broke(slice, error);
+            return [];
+          }),
         finished: (run, outcome, queuedMs) => this.#telemetry.finished(run, outcome, queuedMs),
         released: (why) => {
           if (why === "key") this.#lackedKeyAt = performance.now();

@@ -83,6 +83,24 @@ export class Executor {
     return outcome;
   }
 
+  /**
+   * Tries a slice's items in a reused context. Resolves to the outcomes of those that succeeded there, by their places.
+   * The others are as if they had never run.
+   */
+  async trySlice(slice: LoadedRun, { stop }: RunHooks): Promise<(Outcome | undefined)[] | Declined> {
+    // A slice is not repeated here: its items will be, one by one.
+    const hooks = { stop, beforeRepeat: async () => false };
+    const newHost = (): HostedRun => new HostedRun(slice, hooks, this.#settings, this.#egress);
+    const { result, engine } = await this.#inEngine(slice, newHost());
+    if ("declined" in result) return result;
+    const { items = [], warnings, warm, reused } = result;
+    const outcomes = items.slice(0, slice.items?.length).map(async (item, place) => {
+      const outcome = item && (await newHost().finish({ ...item, warnings, warm: warm || place > 0, reused }, engine));
+      return outcome && !outcome.error ? outcome : undefined;
+    });
+    return Promise.all(outcomes);
+  }
+
   /** Resolves when the requests that finished runs left behind have been answered. */
   async settled(): Promise<void> {
     await Promise.all([...this.#unanswered, this.#sandboxes.settled()]);
@@ -107,12 +125,14 @@ export class Executor {
   }
 
   async #start(run: LoadedRun, compilation: Compilation, host: HostedRun): Promise<EngineAnswer> {
-    const { tenant, spec, credentials, startBy } = run;
+    const { tenant, spec, credentials, startBy, items } = run;
     const engine = compilation.engine === "isolate" ? "isolate" : this.#sandboxes.provider;
     const { program } = compilation;
     const rejection = diagnosticError(spec.code, compilation);
     if (rejection) return { result: ended(rejection), engine };
     if (!program) throw new Error("The compiler gave neither a program nor a reason.");
+    if (items && (engine !== "isolate" || program.reusableSource === undefined))
+      return { result: { runMs: 0, cpuMs: 0 } };
 
     const { profile, timeoutMs, packages, limits } = spec;
     // The compiler has turned TypeScript into JavaScript.
@@ -127,6 +147,7 @@ export class Executor {
       limits,
       startBy,
       inputs,
+      items,
       env,
       source: program.source,
       reusableSource: program.reusableSource,

@@ -12,6 +12,7 @@ import { expectConsistent, FINAL, Stored } from "../test/invariants.ts";
 import { Keyring } from "./keyring.ts";
 import { Partitions } from "./partitions.ts";
 import { Producer } from "./producer/producer.ts";
+import { isSlice, SLICE_ITEMS } from "./slices.ts";
 import { Sweeper } from "./sweeper.ts";
 
 const cleanup = new Cleanup();
@@ -39,6 +40,7 @@ const unlessRefused = (error) => (error.name === "Refusal" ? undefined : Promise
 
 class World {
   ids = [];
+  slices = [];
   /** Every lease that was ever given, also those that have lapsed. */
   leases = [];
   calledOut = new Set();
@@ -62,10 +64,13 @@ class World {
         .catch(unlessRefused);
       return void (run && !this.ids.includes(run.id) && this.ids.push(run.id));
     }
-    const items = [{}, { params: paramsOf(n % 7 === 0) }, {}];
+    const slice = Array(n % 3 ? SLICE_ITEMS : 0).fill({});
+    const items = [...slice, {}, { params: paramsOf(n % 7 === 0) }, {}];
     const text = JSON.stringify({ ...body, items, concurrency: 1 + (n % 3) });
     const batch = await producer.enqueueBatch(readBatchRequest(text, settings), origin).catch(unlessRefused);
-    if (batch && !this.ids.includes(`${batch.id}-0`)) this.ids.push(...items.map((_, index) => `${batch.id}-${index}`));
+    if (!batch || this.ids.includes(`${batch.id}-0`)) return;
+    this.ids.push(...items.map((_, index) => `${batch.id}-${index}`));
+    if (slice.length > 0) this.slices.push(`${batch.id}-0+`);
   }
 
   join(n) {
@@ -75,7 +80,7 @@ class World {
   /** Tries every run, twice, as duplicate jobs and resent commands do. */
   async claim(n) {
     const lease = `w${n % 2}/${++this.claims}`;
-    const args = [...advertisement(n), lease, n % 5 ? 100 : 0, ...this.ids];
+    const args = [...advertisement(n), lease, n % 5 ? 100 : 0, ...this.slices, ...this.ids];
     const claimed = (await partition.run("claim", args)).map(([id, , head]) => ({ id, head: JSON.parse(head), lease }));
     const again = (await partition.run("claim", args)).map(([id, , head]) => ({ id, head: JSON.parse(head), lease }));
     expect(again).toEqual(expect.arrayContaining(claimed));
@@ -91,13 +96,16 @@ class World {
 
   callOut(n) {
     return this.asWorker(n, async ({ id, lease }) => {
-      if ((await partition.run("mark", [id, lease, "calledOut", 1]))[0]) this.calledOut.add(id);
+      if (!isSlice(id) && (await partition.run("mark", [id, lease, "calledOut", 1]))[0]) this.calledOut.add(id);
     });
   }
 
   log(n) {
     const event = `${JSON.stringify({ type: "log", offset: 0, text: "x".repeat(n % 3 ? n : 70_000) })}\n`;
-    return this.asWorker(n, ({ id, lease }) => partition.run("append-events", [id, lease, "log", n, event]));
+    return this.asWorker(
+      n,
+      ({ id, lease }) => isSlice(id) || partition.run("append-events", [id, lease, "log", n, event]),
+    );
   }
 
   callTool(n) {
@@ -123,6 +131,7 @@ class World {
   finish(n) {
     return this.asWorker(n, async (run) => {
       const { id, lease, head } = run;
+      if (isSlice(id)) return this.finishSlice(run, n);
       const bytes = pick([10, 10, 20_000, 300_000], n >> 3);
       let [outcome, reservation] = [`"${"x".repeat(bytes - 2)}"`, ""];
       if (bytes > 65_536) {
@@ -142,6 +151,15 @@ class World {
       const [answer] = await partition.run("finish", [...advertisement(Number(lease[1])), id, lease, ...end]);
       if (answer === "stored") expect(this.leases.findLast((other) => other.id === id)).toBe(run);
     });
+  }
+
+  /** None of its items succeeds, or all do, or some. */
+  finishSlice({ id, lease, head }, n) {
+    const items = Array.from({ length: SLICE_ITEMS }, (_, place) =>
+      n % 4 === 0 || (n % 4 === 1 && place % 3 === 0) ? ["", "", ""] : [`"${place}"`, "{}", head.name ? '1\n""' : ""],
+    );
+    const args = [...advertisement(Number(lease[1])), id, lease, `${Date.now()} 1 1`, ...items.flat()];
+    return partition.run("finish-slices", args);
   }
 
   async want(n) {
@@ -176,7 +194,7 @@ class World {
 
   async makeDue(n) {
     const age = `if ARGV[1] == "1" and redis.call("HEXISTS", KEYS[1], "spec") == 1 then redis.call("HSET", KEYS[1], "queuedAt", 0) end`;
-    const id = pick(this.ids, n) ?? "none";
+    const id = pick(n % 3 ? this.ids : this.slices, n) ?? "none";
     await redis.eval(age, 1, `{q}:run:${id}`, n % 2);
     await redis.zadd("{q}:due", "XX", 0, id);
     await partition.sweep();
@@ -186,7 +204,7 @@ class World {
     const stored = new Stored(await dumpRedis(redis), "{q}:");
     expectConsistent(stored);
     for (const id of this.ids) {
-      const { state, outcome, reason } = stored.hash(`run:${id}`);
+      const { state, outcome, reason } = stored.run(id);
       // Only an outcome that has ended can be dropped.
       if (!state) expect(this.finals.has(id)).toBe(true);
       else if (this.finals.has(id)) expect({ state, outcome, reason }).toEqual(this.finals.get(id));
@@ -234,7 +252,7 @@ test(
         await world.check();
       }
 
-      for (const n of world.ids.keys()) await world.cancel(n);
+      await Promise.all(world.ids.map((_, n) => world.cancel(n)));
       await Promise.all([world.leave(0), world.leave(1)]);
       await world.check();
       expect(world.finals.size).toBe(world.ids.length);

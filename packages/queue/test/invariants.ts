@@ -1,6 +1,7 @@
 // What must be true of a partition's keys after any script: every counter and index agrees with the records.
 import { expect } from "vitest";
 import { pairsOf } from "../../../test/harness/redis-dump.ts";
+import { isSlice, SLICE_ITEMS } from "../src/slices.ts";
 
 export const FINAL = ["succeeded", "failed", "cancelled"];
 
@@ -35,6 +36,16 @@ export class Stored {
       .sort();
   }
 
+  /** A run's record, or what its slice says of it. */
+  run(id) {
+    const index = Number(id.slice(37));
+    const [own, slice] = [this.hash(`run:${id}`), this.hash(`run:${id.slice(0, 37)}${index - (index % SLICE_ITEMS)}+`)];
+    const outcome = slice[index % SLICE_ITEMS];
+    const isInSlice = slice.state === "succeeded" ? outcome !== undefined : slice.state !== undefined;
+    expect(isInSlice && own.state !== undefined).toBe(false);
+    return isInSlice ? { state: slice.state, outcome } : own;
+  }
+
   records(kind) {
     return this.named(`${kind}:`).map((name) => ({ id: name.slice(kind.length + 1), ...this.hash(name) }));
   }
@@ -42,12 +53,13 @@ export class Stored {
 
 const sum = (list, valueOf) => list.reduce((total, item) => total + Number(valueOf(item) ?? 0), 0);
 const idsOf = (runs) => runs.map(({ id }) => id).sort();
+const countRuns = (records) => sum(records, ({ id }) => (isSlice(id) ? SLICE_ITEMS : 1));
 const inState = (runs, ...states) => runs.filter(({ state }) => states.includes(state));
 
 function expectCountsOf(counters, runs) {
   expect([counters.slots, counters.waiting, counters.holding]).toEqual([
     inState(runs, "dispatched", "running").length,
-    inState(runs, "waiting").length,
+    countRuns(inState(runs, "waiting")),
     sum(runs, ({ holding }) => holding),
   ]);
 }
@@ -60,7 +72,7 @@ function expectLines(stored, open) {
     expect.arrayContaining(idsOf(inState(open, "waiting", "dispatched"))),
   );
   expect([totals.open, totals.slots, totals.running, totals.capacity, totals.readyTenants]).toEqual([
-    open.length,
+    countRuns(open),
     inState(open, "dispatched", "running").length,
     inState(open, "running").length,
     sum(stored.records("worker"), ({ capacity }) => capacity),
@@ -130,7 +142,7 @@ export function expectConsistent(stored) {
   )) {
     const items = open.filter((run) => run.id.startsWith(id));
     expect([unfinished, running, total].map(Number)).toEqual([
-      items.length,
+      countRuns(items),
       inState(items, "running").length,
       sum([unfinished, succeeded, failed, cancelled], Number),
     ]);

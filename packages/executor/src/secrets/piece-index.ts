@@ -25,23 +25,31 @@ export function* piecesOf(text: string): Generator<string> {
  * table, which is seldom more than a character. Only what passes that filter is compared with the pieces themselves.
  */
 export class PieceIndex {
+  readonly characters: number;
   readonly #pieces: string[];
   readonly #bits: Uint8Array;
   readonly #shift: number;
   #isSorted = false;
   #effort = EFFORT.atFirst;
 
-  constructor(pieces: string[], characters: number) {
+  /** `bits` are those of an index of the same pieces. */
+  constructor(pieces: string[], characters: number, bits?: Uint8Array) {
     this.#pieces = pieces;
+    this.characters = characters;
     const hashBits = Math.max(Math.ceil(Math.log2(characters * 8)), 13);
     this.#shift = 32 - hashBits;
     // A small table comes from Node's pool, which saves most runs an allocation outside the heap.
-    this.#bits = Buffer.allocUnsafe(2 ** (hashBits - 3)).fill(0);
-    for (const piece of pieces) {
+    this.#bits = bits ?? Buffer.allocUnsafe(2 ** (hashBits - 3)).fill(0);
+    for (const piece of bits ? [] : pieces) {
       let hash = 0;
       for (let at = 0; at < piece.length; at++) this.#set((hash = extend(hash, piece.charCodeAt(at))));
       this.#set(extend(hash, WHOLE));
     }
+  }
+
+  /** For another run with the same secrets. Each run has its own allowance of effort. */
+  copy(): PieceIndex {
+    return new PieceIndex(this.#pieces, this.characters, this.#bits);
   }
 
   /**

@@ -3,6 +3,7 @@
 // log arrives. A run with more secrets is masked at its end, by one index after another, with a pause after each.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Credentials } from "@fnq/engine";
+import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import { PIECE_LENGTH, PieceIndex, piecesOf } from "./piece-index.ts";
 import { spellingsOf } from "./spellings.ts";
@@ -12,6 +13,14 @@ const INDEX_CHARACTERS = 256 * 1024;
 
 /** The thread is one for the whole process, so all runs with many secrets take turns here. */
 const inTurn = pLimit(1);
+
+/** A tenant's runs mostly share one object of credentials. An index holds them in the clear, so it is not kept for long. */
+const recentIndexes = new LRUCache<Credentials, PieceIndex>({
+  maxSize: 4 * INDEX_CHARACTERS,
+  sizeCalculation: ({ characters }) => characters + 1000,
+  ttl: 2000,
+  ttlAutopurge: true,
+});
 
 /** A text to mask. */
 export interface Passage {
@@ -95,7 +104,10 @@ export class Secrets {
 
   #onlyIndex(): PieceIndex | "none" | "many" {
     if (this.#index) return this.#index;
+    const recent = recentIndexes.get(this.#credentials);
+    if (recent) return (this.#index = recent.copy());
     const [first] = indexesOf(this.#credentials);
+    if (first?.isLast) recentIndexes.set(this.#credentials, first.index);
     return (this.#index = first ? (first.isLast ? first.index : "many") : "none");
   }
 

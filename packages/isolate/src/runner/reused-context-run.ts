@@ -50,8 +50,8 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
   declare protected readonly owner: TryOwner;
   readonly #progress: Progress;
   readonly #longestMs: number;
-  /** The run in whose turn this one is. Only that one has the fields below. */
-  #leader: ReusedContextRun = this;
+  /** For a companion, the run in whose turn it is. Only that one has the fields below. */
+  #leader: ReusedContextRun | undefined;
   #companions: ReusedContextRun[] = [];
   #isolate: WarmIsolate | undefined;
   #turn: Promise<void> | undefined;
@@ -89,7 +89,7 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
   stop(error: RunError): void {
     // It may have been given up already, and be waiting for its thread.
     this.report({ error, runMs: 0, cpuMs: 0 });
-    this.#leader.#giveUp("interrupted");
+    (this.#leader ?? this).#giveUp("interrupted");
     this.owner.tryEnded(this, "stopped");
   }
 
@@ -141,7 +141,7 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
     if (!this.#close()) return;
     const results = this.#results();
     const runs = [this, ...this.#companions.splice(0, results.length - 1)];
-    for (const run of this.#companions) run.#leader = run;
+    for (const run of this.#companions) run.#leader = undefined;
     this.owner.putBack(this.#companions);
     const ends = this.compiled.items
       ? [this.#settle(results.some(Boolean) && { items: results, runMs: 0, cpuMs: 0 })]

@@ -165,7 +165,8 @@ export class WarmIsolate {
     const { context, enter, connecting } = this.prepare();
     if (connecting) await connecting;
     ready();
-    const program = (this.#programs.get(reusableSource) ?? (await this.#load(reusableSource, context))) as ivm.Reference;
+    const program = (this.#programs.get(reusableSource) ??
+      (await this.#load(reusableSource, context))) as ivm.Reference;
     const inputs = [...shared, ...layers].map(String);
     const message = ["try", program.derefInto(), profile, bindings, env, withinMs, shared.length, ...inputs];
     await withNoStack(enter.apply.bind(enter, undefined, message));

@@ -105,7 +105,7 @@ export class LeasedRun {
   }
 
   /** All the time since it was accepted that it did not spend running. */
-  queuedMs({ runMs }: Outcome): number {
+  queuedMs({ runMs }: Pick<Outcome, "runMs">): number {
     return this.#queuedMs + performance.now() - this.#claimedAt - runMs;
   }
 

@@ -1,18 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  finalStatus,
-  LARGE_INPUT_BYTES,
-  type Outcome,
-  runAndSummaryJson,
-  type RunError,
-  timingsOf,
-} from "@fnq/protocol";
+import { SMALL_OUTCOME_BYTES } from "@fnq/engine";
+import { finalStatus, LARGE_INPUT_BYTES, type Outcome, runAndSummaryJson, type RunError } from "@fnq/protocol";
 import pLimit from "p-limit";
 import { batcher } from "../batcher.ts";
 import type { Partition } from "../partition.ts";
 import { labelsOf, largeField } from "../record.ts";
 import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
+import { itemId, SLICE_ITEMS } from "../slices.ts";
 import { BUFFERS_FULL, type LeasedRun } from "./leased-run.ts";
 import { encodeOutput } from "./named-outputs.ts";
 
@@ -32,11 +27,12 @@ const NO_ROOM: RunError = {
 export interface EncodedOutcome {
   /** Without its result and its logs, which may be held for long and are in `json`. */
   outcome: Outcome;
+  id: string;
   queuedMs: number;
   json: string | Buffer;
   output: string | Buffer;
   summary: string;
-  usage: string;
+  endedAt: number;
 }
 
 /** What lua/finish.lua and lua/reserve-outcome.lua answer. */
@@ -45,19 +41,42 @@ type Answer = "stored" | "dropped" | "lost" | "wait" | "never";
 const textOrBytes = (text: string): string | Buffer => (text.length > LARGE_INPUT_BYTES ? Buffer.from(text) : text);
 const fieldOf = (value: string | Buffer): string => (typeof value === "string" ? value : largeField(value.length));
 
-export function encodeOutcome(run: LeasedRun, outcome: Outcome, queuedMs = run.queuedMs(outcome)): EncodedOutcome {
-  const { id, tenant, head, attempts, createdAt } = run;
+export function encodeOutcome(
+  run: LeasedRun,
+  outcome: Outcome,
+  queuedMs = run.queuedMs(outcome),
+  id = run.id,
+): EncodedOutcome {
+  const { tenant, head, attempts, createdAt } = run;
   const facts = { id, timeoutMs: head.timeoutMs, attempts, queuedMs, createdAt, labels: labelsOf(tenant, head) };
   const [json, summary] = runAndSummaryJson(facts, outcome);
-  const { runMs, cpuMs } = timingsOf(facts, outcome);
   return {
     outcome: { ...outcome, result: undefined, yielded: outcome.yielded && [], stdout: "" },
+    id,
     queuedMs,
     json: textOrBytes(json),
     output: head.name === undefined ? "" : textOrBytes(encodeOutput(outcome)),
     summary: head.history ? summary : "",
-    usage: `${Math.floor(createdAt + queuedMs + runMs)} ${Math.round(runMs * 1000)} ${Math.round(cpuMs * 1000)}`,
+    endedAt: createdAt + queuedMs + outcome.runMs,
   };
+}
+
+/** The outcomes of a slice's items, by their places. One that is not small is left for a run of its own. */
+export function encodeItems(slice: LeasedRun, outcomes: (Outcome | undefined)[]): (EncodedOutcome | undefined)[] {
+  // They ran one after another.
+  let queuedMs = slice.queuedMs({ runMs: outcomes.reduce((sum, outcome) => sum + (outcome?.runMs ?? 0), 0) });
+  return outcomes.map((outcome, place) => {
+    const encoded = outcome && encodeOutcome(slice, outcome, queuedMs, itemId(slice.id, place));
+    queuedMs += outcome?.runMs ?? 0;
+    return encoded && encoded.json.length <= SMALL_OUTCOME_BYTES ? encoded : undefined;
+  });
+}
+
+/** As the scripts take it: when the last of these ended, and the sums of their times in whole microseconds. */
+function usageOf(outcomes: EncodedOutcome[]): string {
+  const sum = (time: "runMs" | "cpuMs"): number =>
+    outcomes.reduce((us, { outcome }) => us + Math.round(outcome[time] * 1000), 0);
+  return `${Math.floor(outcomes.at(-1)?.endedAt ?? 0)} ${sum("runMs")} ${sum("cpuMs")}`;
 }
 
 /**
@@ -68,12 +87,14 @@ export class OutcomeWriter {
   readonly #partition: Partition;
   readonly #largeWrites = pLimit(LARGE_WRITES_AT_ONCE);
   readonly #finish: (args: Argument[]) => Promise<Answer>;
+  readonly #finishSlices: (args: Argument[]) => Promise<number>;
   readonly #reserve: (args: Argument[]) => Promise<string>;
 
   /** `advertisement` gives the arguments that the script starts with. */
   constructor(partition: Partition, advertisement: () => Argument[]) {
     this.#partition = partition;
     this.#finish = batcher((args) => partition.run<Answer[]>("finish", advertisement().concat(args)));
+    this.#finishSlices = batcher((args) => partition.run<number[]>("finish-slices", advertisement().concat(args)));
     this.#reserve = batcher((args) => partition.run<string[]>("reserve-outcome", args));
   }
 
@@ -103,8 +124,21 @@ export class OutcomeWriter {
     return undefined;
   }
 
+  /** Resolves to the outcomes that were stored. Every other item has become a run of its own. */
+  async storeItems(slice: LeasedRun, items: (EncodedOutcome | undefined)[]): Promise<EncodedOutcome[]> {
+    const ended = items.filter((item) => item !== undefined);
+    const args = [slice.id, slice.lease, usageOf(ended)];
+    for (let place = 0; place < SLICE_ITEMS; place++) {
+      const { json = "", summary = "", output = "" } = items[place] ?? {};
+      args.push(String(json), summary, String(output));
+    }
+    slice.hold(args.reduce((sum, text) => sum + text.length, 0));
+    return (await this.#finishSlices(args)) ? ended : [];
+  }
+
   #send(run: LeasedRun, encoded: EncodedOutcome): Promise<Answer> {
-    const { outcome, json, output, summary, usage } = encoded;
+    const { outcome, json, output, summary } = encoded;
+    const usage = usageOf([encoded]);
     const { id, lease } = run;
     const finish = (reservation: string): Promise<Answer> =>
       this.#finish([id, lease, finalStatus(outcome), fieldOf(json), fieldOf(output), summary, usage, reservation]);

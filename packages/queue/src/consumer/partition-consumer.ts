@@ -9,10 +9,11 @@ import type { Partition } from "../partition.ts";
 import { errorFor, type Reason } from "../record.ts";
 import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
+import { isSlice } from "../slices.ts";
 import type { CallOuts } from "./call-outs.ts";
 import { BUFFERS_FULL, type Claimed, LeasedRun, type LeaseHolder, type ReleaseReason } from "./leased-run.ts";
 import { type Member, Membership } from "./membership.ts";
-import { encodeOutcome, type EncodedOutcome, OutcomeWriter } from "./outcome-writer.ts";
+import { encodeItems, encodeOutcome, type EncodedOutcome, OutcomeWriter } from "./outcome-writer.ts";
 import type { Replication } from "./replication.ts";
 import { NoRoomError, RunLoader, type Stored } from "./run-loader.ts";
 import { PartitionSlots, type Slots } from "./slots.ts";
@@ -21,12 +22,17 @@ const RETRY_MS = 100;
 /** How long a line waits after its run was declined. Trying a run again means reading its inputs again. */
 const THROTTLE_MS = { least: 50, perMiB: 50 };
 
+/** A run's outcome, or those of a slice's items. */
+type Executed = EncodedOutcome | (EncodedOutcome | undefined)[];
+
 /** What a worker does with its runs. */
 export interface RunHandler {
   /** Must not reject. */
   execute(run: LeasedRun, loaded: LoadedRun): Promise<Outcome | Declined>;
+  /** Resolves to the outcomes of the items that succeeded, by their places. Must not reject. */
+  trySlice(slice: LeasedRun, loaded: LoadedRun): Promise<(Outcome | undefined)[] | Declined>;
   /** The outcome is now the run's final state. It comes without its result and its logs. */
-  finished?(run: LeasedRun, outcome: Outcome, queuedMs: number): void;
+  finished?(run: Pick<LeasedRun, "id" | "tenant" | "head">, outcome: Outcome, queuedMs: number): void;
   released?(why: ReleaseReason): void;
 }
 
@@ -175,19 +181,19 @@ export class PartitionConsumer implements LeaseHolder, Member {
   }
 
   async #hold(run: LeasedRun, stored: Stored): Promise<void> {
+    const { tenant, head } = run;
     // After a lapse of the lease, or a failover, the same run may be claimed again.
     this.#held.get(run.id)?.abandon();
     this.#held.set(run.id, run);
     this.slots.take(1);
-    let end: EncodedOutcome | ReleaseReason | undefined = await this.#execute(run, stored);
+    const executed = await this.#execute(run, stored);
     run.waiting(false);
     if (run.eventsStored) await run.eventsStored;
-    if (typeof end === "object") {
-      this.slots.all.prefetch.gotThrough();
-      end = await this.#writer.store(run, end);
-    }
-    if (typeof end === "object") this.#worker.handler.finished?.(run, end.outcome, end.queuedMs);
-    else if (end) await this.#giveBack(run, end);
+    const end = typeof executed === "string" ? executed : await this.#store(run, executed);
+    if (typeof end === "string") await this.#giveBack(run, end);
+    else
+      for (const { id, outcome, queuedMs } of end)
+        this.#worker.handler.finished?.({ id, tenant, head }, outcome, queuedMs);
 
     if (this.#held.get(run.id) === run) this.#held.delete(run.id);
     run.waiting(false);
@@ -196,7 +202,16 @@ export class PartitionConsumer implements LeaseHolder, Member {
     if (this.slots.all.partitions.length > 1) this.#worker.roomGrew();
   }
 
-  async #execute(run: LeasedRun, stored: Stored): Promise<EncodedOutcome | ReleaseReason> {
+  /** Resolves to the outcomes that are now final. */
+  async #store(run: LeasedRun, executed: Executed): Promise<EncodedOutcome[] | "repeat"> {
+    if (!Array.isArray(executed) || executed.length > 0) this.slots.all.prefetch.gotThrough();
+    if (Array.isArray(executed))
+      return (await this.#untilAnswered(run, () => this.#writer.storeItems(run, executed))) ?? [];
+    const end = await this.#writer.store(run, executed);
+    return end === "repeat" ? end : end ? [end] : [];
+  }
+
+  async #execute(run: LeasedRun, stored: Stored): Promise<Executed | ReleaseReason> {
     if (!run.retrySafe && this.#worker.callOuts.mayHaveCalledOut(run.id, run.lease)) return "lost-called-out";
     let loaded: LoadedRun;
     try {
@@ -204,17 +219,22 @@ export class PartitionConsumer implements LeaseHolder, Member {
     } catch (error) {
       return this.#loadFailed(run, error);
     }
+    if (loaded.items) {
+      const outcomes = await this.#worker.handler.trySlice(run, loaded);
+      return "declined" in outcomes ? outcomes.declined : encodeItems(run, outcomes);
+    }
     const outcome = await this.#worker.handler.execute(run, loaded);
     run.closeToolCalls();
     if (run.handingBack) return "repeat";
     return "declined" in outcome ? outcome.declined : encodeOutcome(run, outcome);
   }
 
-  #loadFailed(run: LeasedRun, error: unknown): EncodedOutcome | ReleaseReason {
+  #loadFailed(run: LeasedRun, error: unknown): Executed | ReleaseReason {
     if (error instanceof UnknownKeyError) return "key";
     if (error instanceof NoRoomError) {
+      if (run.bytes === 0 || this.buffers.used > run.bytes) return "memory";
       // Nothing else is in its way, so waiting would not help.
-      return run.bytes > 0 && this.buffers.used === run.bytes ? encodeOutcome(run, failure(BUFFERS_FULL)) : "memory";
+      return isSlice(run.id) ? [] : encodeOutcome(run, failure(BUFFERS_FULL));
     }
     if (!run.stop.reason) this.partition.failed(error);
     return "load";

@@ -8,6 +8,7 @@ import type { Keyring } from "../keyring.ts";
 import type { Part } from "../keys.ts";
 import type { Partition } from "../partition.ts";
 import { largeBytes } from "../record.ts";
+import { isSlice, itemId, itemsOf } from "../slices.ts";
 import type { LeasedRun } from "./leased-run.ts";
 import { blockJson, type NameEntry, whyFailed } from "./named-outputs.ts";
 
@@ -57,7 +58,8 @@ export class RunLoader {
     const { spec, inputs } = shared.run;
     const blockNames = [...spec.blockNames, ...item.blockNames];
     const paramNames = [...spec.paramNames, ...item.paramNames];
-    return { ...shared.run, spec: { ...spec, blockNames, paramNames }, inputs: [...inputs, input], startBy };
+    const layers = isSlice(id) ? { items: itemsOf(String(input)) } : { inputs: [...inputs, input] };
+    return { ...shared.run, spec: { ...spec, blockNames, paramNames }, ...layers, startBy };
   }
 
   #batch(run: LeasedRun, id: string): Promise<LoadedRequest> {
@@ -120,7 +122,7 @@ export class RunLoader {
 
   async #entries({ id, head }: LeasedRun, workflow: string, nameKeys: string[]): Promise<Iterable<NameEntry>> {
     const { keys } = this.#partition;
-    const start = [workflow, id, head.batch ? keys.batch(head.batch) : keys.run(id)];
+    const start = [workflow, isSlice(id) ? itemId(id, 0) : id, head.batch ? keys.batch(head.batch) : keys.run(id)];
     const entries = new Map<string, NameEntry>();
     for (let at = 0; at < nameKeys.length; at += NAMES_AT_ONCE) {
       const json = await this.#partition.run<string | 0>("names", [

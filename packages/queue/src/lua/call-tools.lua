@@ -11,7 +11,7 @@ local MAX_REPLY_BYTES = 2097152
 local id, run = ARGV[1], leasedRun(ARGV[1], ARGV[2])
 local replies, replyBytes, isFull, hasNew = {}, 0, false, false
 
-local function store(number, json)
+local function storeCall(number, json)
   isFull = isFull or not chargeRun(run, #json)
   if not isFull then
     local pending, calls = unpack(call("HMGET", KEY.run .. id, "pending", "calls"))
@@ -28,7 +28,7 @@ local function replyTo(number, json)
   if not run or run.stop then
     return "dropped"
   elseif call("HEXISTS", KEY.calls .. id, number) == 0 then
-    return json == "" and "unknown" or store(number, json)
+    return json == "" and "unknown" or storeCall(number, json)
   elseif json ~= "" and json ~= call("HGET", KEY.calls .. id, number) then
     stop(run, "diverged")
     run = nil

@@ -12,7 +12,7 @@ end
 batchOf(id).stopped = 1
 local last = math.min(first + 500, tonumber(total))
 for index = first, last - 1 do
-  local run = openRun(id .. "-" .. index)
+  local run = openItem(id .. "-" .. index)
   if run then
     stop(run, "cancelled")
   end

@@ -9,7 +9,8 @@ local all = totals()
 local oldest = now
 local function consider(line)
   local id = call("ZRANGE", KEY.waiting .. line, 0, 0)[1]
-  oldest = math.min(oldest, id and tonumber(call("HGET", KEY.run .. id, "queuedAt")) or now)
+  local times = id and call("HMGET", KEY.run .. id, "queuedAt", "acceptedAt") or {}
+  oldest = math.min(oldest, tonumber(times[1] or times[2]) or now)
 end
 for _, tenant in ipairs(call("ZRANGE", KEY.backlog, -300, -1)) do
   for _, name in ipairs(call("ZRANGE", KEY.lines .. tenant, -3, -1)) do

@@ -51,7 +51,7 @@ local function finish(run, staged, state, outcome, output, summary, usage, reser
   local failure = state ~= "succeeded" and output
   endRun(run, { state = state, bytes = bytes, counter = counter, failure = failure, outcome = outcome }, "outcome", outcome)
   if head.history then
-    recordHistory(run, summary, string.match(usage, "^(%d+) (%d+) (%d+)$"))
+    recordHistory(run, { summary }, string.match(usage, "^(%d+) (%d+) (%d+)$"))
   end
   return "stored"
 end

@@ -4,11 +4,9 @@
 --      offset of the first event wanted.
 -- Out: the time, then for each run 0, or its fields and, unless they are large, its events and its pending calls; and
 --      whether a watched run is held up by its tenant's uncollected outcomes.
--- @include run
+-- @include slice
 
 local inbox = ARGV[1]
--- A process that is still waiting reads again within this.
-local WANTED_MS = 3000
 local MAX_INLINE_BYTES = 16384
 
 -- While a tenant has too many uncollected outcomes its runs wait, but the caller may be waiting for just this one before
@@ -30,7 +28,7 @@ end
 local function watch(run, what)
   local key = KEY.run .. run.id
   addWatcher(key, "watchers", run.watchers, inbox)
-  call("HSET", key, "wantedUntil", whole(now + WANTED_MS))
+  call("HSET", key, "wantedAt", nowText)
   if what == "events" then
     call("HSET", key, "streamed", 1)
   end
@@ -47,12 +45,32 @@ local function pendingCalls(id, pending)
   return table.concat(calls, ",")
 end
 
+local function fieldsOf(id, outcomeField)
+  return call("HMGET", KEY.run .. id, "v", "state", "tenant", "head", "reason", "attempts", "acceptedAt", "startedAt", "endedAt", outcomeField, "eventBytes", "calls", "callBytes", "pending", "pendingBytes", "stop")
+end
+
+-- A run's fields, and the id of the record that they are from. An item in a slice is queued until it has its outcome.
+local function recordOf(id)
+  local fields = fieldsOf(id, "outcome")
+  if fields[1] then
+    return not isSlice(id) and fields, id
+  end
+  local slice, place = sliceOf(id)
+  fields = slice and fieldsOf(slice, place)
+  if fields and NEXT_STATES[fields[2]] then
+    fields[2], fields[6] = "waiting", false
+  elseif not (fields and fields[10]) then
+    return
+  end
+  return fields, slice
+end
+
 local function read(caller, id, what, from)
-  local fields = call("HMGET", KEY.run .. id, "v", "state", "tenant", "head", "reason", "attempts", "acceptedAt", "startedAt", "endedAt", "outcome", "eventBytes", "calls", "callBytes", "pending", "pendingBytes", "stop")
-  if not fields[1] or callerOf(fields[3] or "") ~= caller then
+  local fields, recordId = recordOf(id)
+  if not fields or callerOf(fields[3] or "") ~= caller then
     return 0
   end
-  local run = what ~= "" and NEXT_STATES[fields[2]] and openRun(id)
+  local run = what ~= "" and NEXT_STATES[fields[2]] and openRun(recordId)
   if run then
     watch(run, what)
   end

@@ -60,21 +60,28 @@ sweepSet(KEY.due, function(id)
   else
     schedule(KEY.due, expiresAt(run), id)
   end
+  return runsIn(id)
 end)
+
+local function renew(id, tenant, ttlMs)
+  local charge = call("HGET", KEY.run .. id, "charge")
+  if charge then
+    local counter, bytes = endCharge(tenant, charge)
+    call("HSET", KEY.run .. id, "charge", chargeFor(tenant, counter, bytes, ttlMs))
+    for _, key in ipairs(keptKeysOf(id)) do
+      call("PEXPIRE", key, whole(ttlMs))
+    end
+  end
+end
 
 -- A batch can take longer than an outcome is kept. Until it ends, those that nobody has received get more time.
 sweepSet(KEY.dueBatches, function(batch)
   local name, total, keepMs, first = unpack(call("HMGET", KEY.batch .. batch, "tenant", "total", "keepMs", "renewedTo"))
   local last, ttlMs = math.min((first or 0) + LIMIT, tonumber(total)), math.ceil(keepMs * 1.5)
   for index = tonumber(first) or 0, last - 1 do
-    local id = batch .. "-" .. index
-    local charge = call("HGET", KEY.run .. id, "charge")
-    if charge then
-      local counter, bytes = endCharge(tenantNamed(name), charge)
-      call("HSET", KEY.run .. id, "charge", chargeFor(tenantNamed(name), counter, bytes, ttlMs))
-      for _, key in ipairs(keptKeysOf(id)) do
-        call("PEXPIRE", key, whole(ttlMs))
-      end
+    renew(batch .. "-" .. index, tenantNamed(name), ttlMs)
+    if index % SLICE_ITEMS == 0 then
+      renew(batch .. "-" .. index .. "+", tenantNamed(name), ttlMs)
     end
   end
   local isDone = last == tonumber(total)

@@ -11,6 +11,7 @@ import type { Partition } from "../partition.ts";
 import { type Head, largeField, workflowKey } from "../record.ts";
 import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
+import { recordsOf } from "../slices.ts";
 import { fingerprint } from "./fingerprint.ts";
 import type { RedisMemory } from "./redis-memory.ts";
 import { keptShareFull, orRefuse, queueShareFull, unavailable } from "./refusals.ts";
@@ -98,15 +99,17 @@ export class Admission {
       field(id, "input", parsed.input),
       field(id, "sealed", this.#parts.keyring.seal(parsed.credentials, tenant)),
     ];
-    for (const [index, { input, ...names }] of parsed.items?.entries() ?? [])
-      fields.push(field(`${id}-${index}`, "spec", JSON.stringify(names)), field(`${id}-${index}`, "input", input));
+    const records = parsed.items && recordsOf(parsed.items, parsed.spec);
+    for (const { index, spec, input } of records ?? [])
+      fields.push(field(`${id}-${index}`, "spec", spec), field(`${id}-${index}`, "input", input));
 
     const head = this.#head(arrival, large.size > 0);
     const headText = JSON.stringify(head);
     const reservation =
       large.size > 0 ? await this.#stage(tenant, head, bytes + headText.length * (head.items ?? 1), large) : undefined;
     if (!parsed.items) this.#unsent.push(id);
-    const [answer, detail] = splitLine(await this.#accept([this.#request(arrival, reservation), headText, ...fields]));
+    const request = this.#request(arrival, reservation, records?.length);
+    const [answer, detail] = splitLine(await this.#accept([request, headText, ...fields]));
     if (answer === "accepted") return { head, acceptedAt: Number(detail) };
     if (answer === "repeat") return { repeats: detail };
     throw refusalFor(answer, detail);
@@ -126,13 +129,14 @@ export class Admission {
   }
 
   /** What only lua/accept.lua needs. */
-  #request({ id, tenant, parsed, origin, watch }: Arrival, reservation: string | undefined): string {
+  #request({ id, tenant, parsed, origin, watch }: Arrival, reservation?: string, records?: number): string {
     const { spec, workflow, items } = parsed;
     return JSON.stringify({
       id,
       tenant,
       watch,
       reservation,
+      records,
       // JavaScript joins the sandbox's line only if a worker declines it, as only the compiler knows its engine.
       line: items ? id : spec.language === "python" ? "sandbox" : "runs",
       concurrency: spec.limits?.concurrency,

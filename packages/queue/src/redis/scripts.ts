@@ -15,6 +15,7 @@ const SCRIPTS = [
   "deployment",
   "figures",
   "finish",
+  "finish-slices",
   "heartbeat",
   "leave",
   "mark",

@@ -44,12 +44,12 @@ local function append(lists, name, item)
   list[#list + 1] = item
 end
 
--- Messages are gathered by inbox, so that each process gets one for the whole script.
+-- Lines are gathered by the inboxes that they are for, so that a process usually gets one message for the whole script.
 local messages = {}
 
 local function tell(inboxes, line)
-  for inbox in string.gmatch(inboxes or "", "%S+") do
-    append(messages, inbox, line)
+  if inboxes and inboxes ~= "" then
+    append(messages, inboxes, line)
   end
 end
 
@@ -71,8 +71,11 @@ local function respond(result)
   for index = #finalizers, 1, -1 do
     finalizers[index]()
   end
-  for inbox, lines in pairs(messages) do
-    call("SPUBLISH", KEY.inbox .. inbox, table.concat(lines, "\n"))
+  for inboxes, lines in pairs(messages) do
+    local message = table.concat(lines, "\n")
+    for inbox in string.gmatch(inboxes, "%S+") do
+      call("SPUBLISH", KEY.inbox .. inbox, message)
+    end
   end
   return { result or 0, dispatched, incidents, math.max(math.ceil(nextDue - now), 0), partitionState }
 end

@@ -1,5 +1,5 @@
 -- The ways in which a run ends.
--- @include run
+-- @include slice
 -- @include workflow
 -- @include history
 
@@ -115,13 +115,19 @@ end
 
 -- Ends a run for a reason of the queue's. Whoever reads the record or the summary puts the reason into words.
 local function endFor(run, reason)
+  if isSlice(run.id) then
+    for _, item in ipairs(split(run)) do
+      endFor(item, reason)
+    end
+    return
+  end
   local state = reason == "cancelled" and "cancelled" or "failed"
   local startedAt, attempts = run.state == "running" and run.startedAt or nowText, tostring(run.attempts or 0)
   local ending = { state = state, bytes = #run.headText, counter = "pinned", failure = "!" .. reason }
   endRun(run, ending, "head", run.headText, "reason", reason, "attempts", attempts, "acceptedAt", run.acceptedAt, "startedAt", startedAt, "endedAt", nowText)
   if run.head.history then
     local facts = cjson.encode({ run.id, state, run.tenant, run.headText, reason, attempts, run.acceptedAt, startedAt, nowText })
-    recordHistory(run, facts, now, math.max(math.floor((now - startedAt) * 1000 + 0.5), 0), 0)
+    recordHistory(run, { facts }, now, math.max(math.floor((now - startedAt) * 1000 + 0.5), 0), 0)
   end
   report(run, reason)
 end
@@ -148,7 +154,7 @@ end
 
 -- Ends a queued run now, and has a running one stopped.
 local function stop(run, reason)
-  if run.state ~= "running" then
+  if run.state ~= "running" or isSlice(run.id) then
     return endFor(run, reason)
   end
   if run.stop then
@@ -173,7 +179,7 @@ local function stopWorkflow(workflow, limit)
     schedule(KEY.dueWorkflows, now, workflow)
   end
   for index = 1, #page[2], 2 do
-    local run = openRun(page[2][index])
+    local run = openItem(page[2][index])
     if run then
       stop(run, reason)
     end

@@ -81,26 +81,39 @@ local function evictSummaries()
   nextDue = now
 end
 
-local newSummaries, newIndexed, newShelves, newUsage = {}, {}, {}, {}
+local newSummaries, newGroups, newUsage = {}, {}, {}
 
--- `endedAt` is in milliseconds, and the two times are whole microseconds.
-local function recordHistory(run, summary, endedAt, runUs, cpuUs)
-  local all = totals()
-  all.lastSummary = math.max(all.lastSummary + 1, math.floor(now * 1000))
-  local number, workflow = whole(all.lastSummary), string.match(run.head.workflow or "", "[^/]*$")
-  local stored, indexes = workflow .. " " .. summary, indexesOf(run.state, run.tenant, workflow)
-  newSummaries[#newSummaries + 1] = number
-  newSummaries[#newSummaries + 1] = stored
-  for _, index in ipairs(indexes) do
-    append(newIndexed, index, number)
-    append(newIndexed, index, number)
+-- The summaries of one script that go into the same indexes.
+local function groupOf(run)
+  local name = run.state .. (run.head.workflow or run.tenant)
+  if not newGroups[name] then
+    local workflow = string.match(run.head.workflow or "", "[^/]*$")
+    newGroups[name] = {
+      status = run.state, tenant = run.tenant, start = workflow .. " ", indexes = indexesOf(run.state, run.tenant, workflow),
+      members = {}, bytes = 0,
+    }
   end
-  local shelf = run.state .. " " .. run.tenant
-  newShelves[shelf] = (newShelves[shelf] or 0) + summaryBytes(stored, indexes)
+  return newGroups[name]
+end
 
-  local name = math.floor(endedAt / DAY_MS) .. " " .. run.tenant
+-- Takes the summaries of runs that have this one's state, tenant and workflow. `endedAt` is in milliseconds, and the
+-- two times are their sums, in whole microseconds.
+local function recordHistory(run, summaries, endedAt, runUs, cpuUs)
+  local all, group = totals(), groupOf(run)
+  local last, members = math.max(all.lastSummary, math.floor(now * 1000) - 1), group.members
+  for at = 1, #summaries do
+    local number, stored = string.format("%d", last + at), group.start .. summaries[at]
+    local stores, indexed = #newSummaries, #members
+    newSummaries[stores + 1], newSummaries[stores + 2], members[indexed + 1], members[indexed + 2] = number, stored, number, number
+    group.bytes = group.bytes + summaryBytes(stored, group.indexes)
+  end
+  all.lastSummary = last + #summaries
+
+  local name = whole(math.floor(endedAt / DAY_MS)) .. " " .. run.tenant
   local sums = newUsage[name] or { 0, 0, 0, 0 }
-  newUsage[name] = { sums[1] + 1, sums[2] + (run.state == "failed" and 1 or 0), sums[3] + runUs, sums[4] + cpuUs }
+  newUsage[name] = sums
+  sums[1], sums[2] = sums[1] + #summaries, sums[2] + (run.state == "failed" and #summaries or 0)
+  sums[3], sums[4] = sums[3] + runUs, sums[4] + cpuUs
 end
 
 -- A tenant's usage for a day is four numbers: runs, failures, and microseconds of running and of CPU. It cannot be
@@ -122,11 +135,11 @@ finalizers[#finalizers + 1] = function()
     return
   end
   callWithMany("HSET", KEY.summaries, newSummaries)
-  for index, members in pairs(newIndexed) do
-    callWithMany("ZADD", index, members)
-  end
-  for shelf, bytes in pairs(newShelves) do
-    countShelf(string.match(shelf, "^%S+"), shelf, bytes)
+  for _, group in pairs(newGroups) do
+    for _, index in ipairs(group.indexes) do
+      callWithMany("ZADD", index, group.members)
+    end
+    countShelf(group.status, group.status .. " " .. group.tenant, group.bytes)
   end
   for name, sums in pairs(newUsage) do
     local day, tenant = string.match(name, "^(%d+) (.*)$")

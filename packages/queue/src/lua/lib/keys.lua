@@ -74,3 +74,14 @@ end
 local function callerOf(tenant)
   return string.match(tenant, "^[^/]*")
 end
+
+-- A slice stands for this many items of a batch: see slice.lua. Its id is that of its first item and a plus sign.
+local SLICE_ITEMS = 32
+
+local function isSlice(id)
+  return string.byte(id, -1) == 43
+end
+
+local function runsIn(id)
+  return isSlice(id) and SLICE_ITEMS or 1
+end

@@ -5,6 +5,8 @@
 local ALWAYS_STORED_BYTES = 2048
 -- A worker asks again well within this.
 local FULL_FOR_MS = 1000
+-- A process that is still waiting for a run reads it again within this.
+local WANTED_MS = 3000
 
 -- Returns the counter to store it under, or else "wait", or "never" if waiting would not help.
 --
@@ -17,7 +19,8 @@ local function roomForOutcome(run, bytes)
   elseif bytes > all.keptBudget * (1 - RESERVE) then
     return "never"
   end
-  local isWanted = (tonumber(call("HGET", KEY.run .. run.id, "wantedUntil")) or 0) > now
+  local wantedAt = call("HGET", KEY.run .. run.id, "wantedAt") or run.watchers and run.watchers ~= "" and run.acceptedAt
+  local isWanted = wantedAt and now - wantedAt < WANTED_MS
   local mayOverdraw = tenant.overdraft == 0 or tenant.overdraft + bytes <= all.keptBudget / 32
   if isWanted and mayOverdraw and bytes <= all.keptBudget * (1 - RESERVE / 2) - pinnedBytes(all) then
     -- A named output stays when the outcome has been received, so these cannot overdraw for ever.

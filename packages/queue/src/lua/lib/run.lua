@@ -12,6 +12,8 @@
 -- waiting:    in one of its tenant's lines, which a new run skips when a slot is free.
 -- dispatched: holds a slot, and its id is on BullMQ.
 -- running:    leased to a worker.
+--
+-- A slice of a batch has the same states until it is split.
 -- @include shares
 -- @include batch
 
@@ -20,9 +22,9 @@ local REDISPATCH_MS = 2000
 
 local NEXT_STATES = {
   new = { waiting = true, dispatched = true, failed = true, cancelled = true },
-  waiting = { dispatched = true, failed = true, cancelled = true },
-  dispatched = { waiting = true, running = true, failed = true, cancelled = true },
-  running = { waiting = true, dispatched = true, succeeded = true, failed = true, cancelled = true },
+  waiting = { dispatched = true, failed = true, cancelled = true, split = true },
+  dispatched = { waiting = true, running = true, failed = true, cancelled = true, split = true },
+  running = { waiting = true, dispatched = true, succeeded = true, failed = true, cancelled = true, split = true },
 }
 local HOLDS_SLOT = { dispatched = true, running = true }
 
@@ -41,7 +43,7 @@ local function openRun(id)
   end
   return {
     id = id, state = state, tenant = tenant, head = decodeHead(head), headText = head, line = line, bytes = bytes,
-    watchers = watchers, acceptedAt = acceptedAt, queuedAt = queuedAt, lease = lease, startedAt = startedAt,
+    watchers = watchers, acceptedAt = acceptedAt, queuedAt = queuedAt or acceptedAt, lease = lease, startedAt = startedAt,
     attempts = attempts, stop = stop, eventBytes = tonumber(eventBytes) or 0, declined = declined, holding = holding,
   }
 end
@@ -93,7 +95,7 @@ local LEAVE = {
   waiting = function(run)
     local line = lineOfRun(run)
     call("ZREM", line.waitingKey, run.id)
-    countWaiting(line, -1)
+    countWaiting(line, -runsIn(run.id))
   end,
   running = function(run)
     call("HDEL", KEY.leases .. workerOf(run), run.id)
@@ -112,7 +114,7 @@ local ENTER = {
     -- A place in a line is a time in microseconds.
     call("ZADD", line.waitingKey, whole(run.position or run.acceptedAt * 1000), run.id)
     schedule(KEY.due, expiresAt(run), run.id)
-    countWaiting(line, 1)
+    countWaiting(line, runsIn(run.id))
   end,
   dispatched = function(run)
     -- A run that comes from a line is already due at the end of its TTL.
@@ -144,6 +146,20 @@ local function move(run, state, ...)
     ENTER[state](run)
   end
   call("HSET", KEY.run .. run.id, "state", state, ...)
+end
+
+-- A run that has yet to be stored. `like` has its tenant, head and line, and when it was accepted.
+local function newRun(id, like, bytes, queuedAt)
+  return {
+    id = id, state = "new", tenant = like.tenant, head = like.head, headText = like.headText, line = like.line, bytes = bytes,
+    acceptedAt = like.acceptedAt, queuedAt = queuedAt, eventBytes = 0, position = false, watchers = false,
+  }
+end
+
+-- Makes a new run's record, with the given fields too.
+local function store(run, state, ...)
+  count(tenantNamed(run.tenant), "bytes", run.bytes)
+  move(run, state, "v", VERSION, "tenant", run.tenant, "head", run.headText, "line", run.line, "bytes", whole(run.bytes), "acceptedAt", run.acceptedAt, ...)
 end
 
 -- Whatever a script has done, it ends by giving the free slots to waiting runs.

@@ -5,6 +5,9 @@ local MAX_LOSSES = 3
 
 -- Takes a run from a worker that no longer has it. One that gave it up in good order is not held against the run.
 local function takeBack(run, orderly)
+  if isSlice(run.id) then
+    return split(run)
+  end
   local calledOut, earlierLosses = unpack(call("HMGET", KEY.run .. run.id, "calledOut", "losses"))
   local losses = (earlierLosses or 0) + (orderly and 0 or 1)
   local reason = whyStopped(run)

@@ -1,0 +1,52 @@
+// Small items of a batch are stored, claimed and finished many at a time. lua/lib/slice.lua says how.
+import type { RunSpec } from "@fnq/engine";
+import type { JsonText } from "@fnq/json";
+import { LARGE_INPUT_BYTES } from "@fnq/protocol";
+import type { Layer } from "@fnq/requests";
+
+/** As in lua/lib/keys.lua. */
+export const SLICE_ITEMS = 32;
+/** Ends each item in a slice's input. JSON cannot hold it. */
+const SEPARATOR = "\x1e";
+
+/** An item, or a slice, as it is stored. */
+export interface ItemRecord {
+  index: number;
+  /** The names that its inputs bring, as JSON. */
+  spec: string;
+  input: JsonText;
+}
+
+export const isSlice = (id: string): boolean => id.endsWith("+");
+
+export const itemsOf = (input: string): string[] => input.split(SEPARATOR, SLICE_ITEMS);
+
+/** The id of the item at a place in a slice. */
+export function itemId(slice: string, place: number): string {
+  const start = slice.lastIndexOf("-") + 1;
+  return slice.slice(0, start) + (parseInt(slice.slice(start)) + place);
+}
+
+const specOf = ({ blockNames, paramNames }: Layer): string => JSON.stringify({ blockNames, paramNames });
+
+/** A slice has one program, so its items must bring the same names. */
+function sliceOf(items: Layer[], index: number): ItemRecord | undefined {
+  const [spec = "", ...others] = items.map(specOf);
+  const size = items.reduce((sum, { input }) => sum + input.length + 1, spec.length);
+  if (items.length < SLICE_ITEMS || size > LARGE_INPUT_BYTES || others.some((other) => other !== spec))
+    return undefined;
+  return { index, spec, input: items.map(({ input }) => String(input) + SEPARATOR).join("") };
+}
+
+/** A batch's items as slices where they can be. Only code that might get a reused context is worth a try. */
+export function recordsOf(items: Layer[], { language, profile, engine, packages }: RunSpec): ItemRecord[] {
+  const isWorthTrying = language !== "python" && profile !== "agent" && engine !== "sandbox" && packages.length === 0;
+  const records: ItemRecord[] = [];
+  for (let first = 0; first < items.length; first += SLICE_ITEMS) {
+    const some = items.slice(first, first + SLICE_ITEMS);
+    const slice = isWorthTrying && sliceOf(some, first);
+    if (slice) records.push(slice);
+    else records.push(...some.map((item, place) => ({ index: first + place, spec: specOf(item), input: item.input })));
+  }
+  return records;
+}
