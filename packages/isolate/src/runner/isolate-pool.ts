@@ -6,7 +6,7 @@ import { WarmIsolate } from "./warm-isolate.ts";
 
 const IDLE_MS = 5 * 60_000;
 const LEAST_SHARE_BYTES = 2 * MiB;
-/** Used contexts and large inputs stay in an isolate as garbage. A new one costs less than collecting that, even with a freeze. */
+/** Past these, a new isolate costs less than collecting the garbage of a large input or result, even with a freeze. */
 const MOST_BYTES = { fresh: 40 * MiB, frozen: 64 * MiB };
 
 /** With more tenants than fit, keeping every newcomer would evict each isolate just before its next use. */
@@ -53,8 +53,10 @@ export class IsolatePool {
   }
 
   giveBack(isolate: WarmIsolate): void {
+    if (this.#isSpent(isolate, isolate.heapBytes()) || !this.#admits(isolate, isolate.heapBytes()))
+      return isolate.dispose();
+    isolate.collectIfDue();
     const bytes = isolate.heapBytes();
-    if (this.#isSpent(isolate, bytes) || !this.#admits(isolate, bytes)) return isolate.dispose();
 
     const siblings = this.#byOwner.get(isolate.owner) ?? [];
     this.#byOwner.set(isolate.owner, siblings);

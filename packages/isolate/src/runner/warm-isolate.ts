@@ -5,12 +5,15 @@ import { MiB } from "@fnq/protocol";
 import ivm from "isolated-vm";
 import { LRUCache } from "lru-cache";
 import type { BundleScript } from "./bundle-script.ts";
+import { collectorOf } from "./collector.ts";
 import type { GuestScript } from "./guest-script.ts";
 
 const PROGRAM_CACHE_CHARS = 2 * 1024 * 1024;
 /** Beyond these, an isolate takes the bytecode from its runner again. */
 const BUNDLES_KEPT = 2;
 const MEASURE_AFTER_MS = 0.5;
+/** About as much as fills the space for young objects, whose least size spawn-runner.ts sets. */
+const COLLECT_AFTER_BYTES = 4 * MiB;
 const COPY = { arguments: { copy: true } } as const;
 
 /** The addon records the stack of each asynchronous call. A bound method that a promise calls has none. */
@@ -71,7 +74,10 @@ export class WarmIsolate {
     dispose: (program) => program.release(),
   });
   readonly #bundles = new LRUCache<string, ivm.Script>({ max: BUNDLES_KEPT, dispose: (script) => script.release() });
-  #measured = { bytes: 0, atHeldMs: -Infinity };
+  #measured = { bytes: 0, usedBytes: 0, atHeldMs: -Infinity };
+  #collector: ivm.Reference<() => void> | undefined;
+  /** What its objects took after its first run, or its last collection. */
+  #liveBytes: number | undefined;
   #realm: Realm | undefined;
 
   constructor({ owner, kind, memoryMb, limits, guest }: Options) {
@@ -115,10 +121,20 @@ export class WarmIsolate {
   heapBytes(): number {
     const atHeldMs = this.heldMs() ?? 0;
     if (atHeldMs - this.#measured.atHeldMs > MEASURE_AFTER_MS) {
-      const { total_physical_size, externally_allocated_size } = this.#isolate.getHeapStatisticsSync();
-      this.#measured = { bytes: total_physical_size + externally_allocated_size, atHeldMs };
+      const { total_physical_size, used_heap_size, externally_allocated_size } = this.#isolate.getHeapStatisticsSync();
+      this.#measured = { bytes: total_physical_size + externally_allocated_size, usedBytes: used_heap_size, atHeldMs };
     }
     return this.#measured.bytes;
+  }
+
+  /** Frees the contexts of earlier runs, if they have mounted up. For an idle isolate that is far from its limit. */
+  collectIfDue(): void {
+    const { usedBytes } = this.#measured;
+    if (this.kind !== "fresh" || usedBytes - (this.#liveBytes ??= usedBytes) < COLLECT_AFTER_BYTES) return;
+    (this.#collector ??= collectorOf(this.#isolate)).applySync();
+    this.#measured.atHeldMs = -Infinity;
+    this.heapBytes();
+    this.#liveBytes = this.#measured.usedBytes;
   }
 
   /** Makes the context for the next run, unless there is one. */

@@ -16,6 +16,9 @@ const NODE_FLAGS = [
   "--stack-trace-limit=30",
   // With the addon's 2 MB, parsing a large input spends a sixth of its time copying what it has just made.
   "--max-semi-space-size=8",
+  // With these, used contexts are freed between runs and not copied during them: see runner/collector.ts.
+  "--min-semi-space-size=2",
+  "--no-minor-gc-task",
 ];
 /** Nothing of the worker's environment. */
 const ENVIRONMENT = {
