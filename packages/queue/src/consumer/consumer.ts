@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Budget } from "@fnq/budget";
 import { Partitions, type QueueOptions } from "../partitions.ts";
 import { CallOuts } from "./call-outs.ts";
+import { Gathering } from "./gathering.ts";
 import { PartitionConsumer, type RunHandler } from "./partition-consumer.ts";
 import { Replication } from "./replication.ts";
 import { Slots } from "./slots.ts";
@@ -63,6 +64,7 @@ export class Consumer {
       buffers: this.buffers,
       callOuts: new CallOuts(),
       replication,
+      gathering: partitions.all.length > 1 ? new Gathering() : undefined,
       nextClaim: () => ++claims,
       roomGrew: () => this.#advertiseSoon(),
     };

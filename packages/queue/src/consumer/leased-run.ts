@@ -105,8 +105,13 @@ export class LeasedRun {
   }
 
   /** All the time since it was accepted that it did not spend running. */
-  queuedMs({ runMs }: Pick<Outcome, "runMs">): number {
-    return this.#queuedMs + performance.now() - this.#claimedAt - runMs;
+  queuedMs(outcome: Pick<Outcome, "runMs">): number {
+    return this.#queuedMs + this.waitedHereMs(outcome);
+  }
+
+  /** The part of that since it was claimed. */
+  waitedHereMs({ runMs }: Pick<Outcome, "runMs">): number {
+    return performance.now() - this.#claimedAt - runMs;
   }
 
   /** Takes room for some of its inputs, unless its tenant has none. A run that is alone in the buffers has them all. */

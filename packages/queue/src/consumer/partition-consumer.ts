@@ -11,6 +11,7 @@ import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
 import { isSlice } from "../slices.ts";
 import type { CallOuts } from "./call-outs.ts";
+import type { Gathering } from "./gathering.ts";
 import { BUFFERS_FULL, type Claimed, LeasedRun, type LeaseHolder, type ReleaseReason } from "./leased-run.ts";
 import { type Member, Membership } from "./membership.ts";
 import { encodeItems, encodeOutcome, type EncodedOutcome, OutcomeWriter } from "./outcome-writer.ts";
@@ -46,6 +47,8 @@ export interface WorkerParts {
   buffers: Budget;
   callOuts: CallOuts;
   replication: Replication;
+  /** Absent with one partition. */
+  gathering: Gathering | undefined;
   /** A number that no other claim of this worker has. */
   nextClaim(): number;
   /** There may be more room than the partitions have been told. */
@@ -207,6 +210,8 @@ export class PartitionConsumer implements LeaseHolder, Member {
     if (!Array.isArray(executed) || executed.length > 0) this.slots.all.prefetch.gotThrough();
     if (Array.isArray(executed))
       return (await this.#untilAnswered(run, () => this.#writer.storeItems(run, executed))) ?? [];
+    const gathered = this.#worker.gathering?.hold(run.waitedHereMs(executed.outcome));
+    if (gathered && typeof executed.json === "string") await gathered;
     const end = await this.#writer.store(run, executed);
     return end === "repeat" ? end : end ? [end] : [];
   }
