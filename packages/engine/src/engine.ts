@@ -26,7 +26,7 @@ export interface CompiledRun {
   /** JSON text of the variables. */
   env: string;
   inputs: JsonText[];
-  /** Makes it a slice of a batch: one run for each of these, with it as a last layer of inputs. */
+  /** Makes it a slice: one run for each of these, with it as a last layer of inputs. */
   items?: string[];
   timeoutMs: number;
   limits?: Limits;
@@ -59,6 +59,9 @@ export interface EngineResult {
   runMs: number;
   cpuMs: number;
 }
+
+/** The most runs in a slice. The queue stores a batch's in slices of just this many, as its lua/lib/keys.lua says too. */
+export const SLICE_ITEMS = 32;
 
 export type ItemResult = Pick<EngineResult, "result" | "log" | "runMs" | "cpuMs">;
 

@@ -88,9 +88,7 @@ export class Executor {
    * The others are as if they had never run.
    */
   async trySlice(slice: LoadedRun, { stop }: RunHooks): Promise<(Outcome | undefined)[] | Declined> {
-    // A slice is not repeated here: its items will be, one by one.
-    const hooks = { stop, beforeRepeat: async () => false };
-    const newHost = (): HostedRun => new HostedRun(slice, hooks, this.#settings, this.#egress);
+    const newHost = (): HostedRun => new HostedRun(slice, { stop }, this.#settings, this.#egress);
     const { result, engine } = await this.#inEngine(slice, newHost());
     if ("declined" in result) return result;
     const { items = [], warnings, warm, reused } = result;

@@ -1,11 +1,9 @@
 // Small items of a batch are stored, claimed and finished many at a time. lua/lib/slice.lua says how.
-import type { RunSpec } from "@fnq/engine";
+import { type RunSpec, SLICE_ITEMS } from "@fnq/engine";
 import type { JsonText } from "@fnq/json";
 import { LARGE_INPUT_BYTES } from "@fnq/protocol";
 import type { Layer } from "@fnq/requests";
 
-/** As in lua/lib/keys.lua. */
-export const SLICE_ITEMS = 32;
 /** Ends each item in a slice's input. JSON cannot hold it. */
 const SEPARATOR = "\x1e";
 

@@ -1,5 +1,6 @@
 // Random sequences of everything that can happen to runs, against the real scripts. Clocks are not waited
 // for: a step that makes time pass moves the stored times back.
+import { SLICE_ITEMS } from "@fnq/engine";
 import { readBatchRequest, readRunRequest } from "@fnq/requests";
 import { readSettings } from "@fnq/settings";
 import * as fc from "fast-check";
@@ -12,7 +13,7 @@ import { expectConsistent, FINAL, Stored } from "../test/invariants.ts";
 import { Keyring } from "./keyring.ts";
 import { Partitions } from "./partitions.ts";
 import { Producer } from "./producer/producer.ts";
-import { isSlice, SLICE_ITEMS } from "./slices.ts";
+import { isSlice } from "./slices.ts";
 import { Sweeper } from "./sweeper.ts";
 
 const cleanup = new Cleanup();

@@ -1,7 +1,8 @@
 // What must be true of a partition's keys after any script: every counter and index agrees with the records.
+import { SLICE_ITEMS } from "@fnq/engine";
 import { expect } from "vitest";
 import { pairsOf } from "../../../test/harness/redis-dump.ts";
-import { isSlice, SLICE_ITEMS } from "../src/slices.ts";
+import { isSlice } from "../src/slices.ts";
 
 export const FINAL = ["succeeded", "failed", "cancelled"];
 

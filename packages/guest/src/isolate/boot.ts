@@ -85,10 +85,10 @@ export const enter: Enter = (...message: HostMessage) => {
       return;
     }
     case "try": {
-      const [, program, given, bindings, env, withinMs, sharedLayers, ...layers] = message;
+      const [, program, given, bindings, env, withinMs, runs, ...layers] = message;
       profile = given;
-      const shared = { isAgent: false, inputs: layers.splice(0, sharedLayers), env, bindings, limits };
-      return void reused.tryEach(program, shared, layers, withinMs);
+      const shared = { isAgent: false, inputs: layers.slice(0, -runs), env, bindings, limits };
+      return void reused.tryEach(program, shared, layers.slice(-runs), withinMs);
     }
     case "bundle":
       return packages.useBundle(message[1]);

@@ -63,8 +63,8 @@ export type HostMessage =
       ...inputs: string[],
     ]
   /**
-   * In a reused context, in place of `start`. It is one run for each layer after the shared ones, with that layer laid
-   * over them. No run but the first starts later than `withinMs`.
+   * In a reused context, in place of `start`. Each of the last layers is one run's own, and is laid over those that
+   * all share. No run but the first starts later than `withinMs`.
    */
   | [
       type: "try",
@@ -73,7 +73,7 @@ export type HostMessage =
       bindings: string,
       env: string,
       withinMs: number,
-      sharedLayers: number,
+      runs: number,
       ...layers: string[],
     ]
   /** Before `start`, in a fresh context. */

@@ -69,11 +69,6 @@ export abstract class AssignedRun implements Assignment, MemoryUser, CpuAccount 
   /** Called often, as a turn or a slow call may go on for long after the run has passed its memory or CPU limit. */
   abstract checkLimits(): void;
 
-  /** Its TTL has ended, so it must not start. */
-  get isExpired(): boolean {
-    return Date.now() >= (this.compiled.startBy ?? Infinity);
-  }
-
   protected isOverCpuLimit(cpuMs = this.cpuMs): boolean {
     return cpuMs > (this.compiled.limits?.cpuMs ?? Infinity);
   }

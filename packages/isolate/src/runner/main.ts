@@ -36,10 +36,10 @@ setTimeout(() => randomBytes(1, () => {}), 200);
 
 let runner: Runner | undefined;
 const frames = new FrameReader(Infinity, (frame) => {
-  const messages = deserialize(frame) as ToRunner[];
-  // The config comes first, in a frame of its own.
-  if (messages[0]?.type === "config") runner = new Runner(messages[0].config, channel, guest, () => memory.bytes());
-  else runner?.receive(messages);
+  for (const message of deserialize(frame) as ToRunner[]) {
+    if (message.type === "config") runner = new Runner(message.config, channel, guest, () => memory.bytes());
+    else runner?.receive(message);
+  }
 });
 channel.on("data", (chunk: Buffer) => frames.push(chunk));
 // An ordinary exit would wait for every isolate's thread.

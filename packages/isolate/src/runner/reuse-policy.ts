@@ -22,8 +22,8 @@ export class ReusePolicy {
 
   shouldTry(compiled: CompiledRun): boolean {
     if (compiled.reusableSource === undefined) return false;
-    // A slice has enough runs to pay for a freeze by itself.
-    if (!compiled.items && (this.#credit.get(compiled.tenant) ?? 0) < FREEZE_COST) return false;
+    // A slice may have enough runs to pay for a freeze by itself.
+    if ((this.#credit.get(compiled.tenant) ?? 0) + (compiled.items?.length ?? 0) < FREEZE_COST) return false;
     return this.#avoided.size === 0 || this.#avoided.get(keyOf(compiled)) === undefined;
   }
 

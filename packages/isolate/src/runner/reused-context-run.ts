@@ -1,8 +1,6 @@
-import type { CompiledRun, EngineResult, ItemResult } from "@fnq/engine";
+import type { ItemResult } from "@fnq/engine";
 import type { GuestMessage, Reply, Success } from "@fnq/guest/channel";
-import type { JsonText } from "@fnq/json";
-import { LARGE_INPUT_BYTES, type RunError } from "@fnq/protocol";
-import { inputBytes } from "../channel/messages.ts";
+import type { RunError } from "@fnq/protocol";
 import { AssignedRun, type Assignment, type RunOwner } from "./assigned-run.ts";
 import { type CpuSpan, spanOf } from "./cpu-meter.ts";
 import { HostCalls } from "./host/host-calls.ts";
@@ -11,48 +9,25 @@ import type { Occupant, WarmIsolate } from "./warm-isolate.ts";
 
 /** Logs are held back until the run has succeeded, so it must be short. A longer run gains little from reuse anyway. */
 const LONGEST_MS = 250;
-/** The part of that time in which further runs may start in the same turn. */
+/** The part of that time in which further items of a slice may start. */
 const STARTING_PART = 0.1;
-const MOST_COMPANIONS = 31;
 
-/** After "interrupted", the try was lost through no fault of its code. */
-export type ReuseEnd = "succeeded" | "failed" | "too long" | "interrupted" | "stopped";
-
-/** What a try needs of its runner, beside what every run does. */
-export interface TryOwner extends RunOwner {
-  /** Takes the tenant's waiting runs that `wanted` picks out of the start queue. */
-  takeWaiting(tenant: string, wanted: (run: AssignedRun) => boolean): AssignedRun[];
-  /** They are next in their tenant's line again. */
-  putBack(runs: AssignedRun[]): void;
-  tryEnded(run: ReusedContextRun, end: ReuseEnd): void;
-}
-
-/** Whether two runs differ only in their last layer of inputs. */
-function areAlike(a: CompiledRun, b: CompiledRun): boolean {
-  const isSameCode = a.reusableSource === b.reusableSource && a.bindings === b.bindings && a.profile === b.profile;
-  const hasSameLimits = a.timeoutMs === b.timeoutMs && a.limits?.cpuMs === b.limits?.cpuMs;
-  const last = a.inputs.length - 1;
-  const hasSameInputs = b.inputs.length === last + 1 && a.inputs.every((it, at) => at === last || it === b.inputs[at]);
-  return isSameCode && hasSameLimits && hasSameInputs && a.env === b.env && !a.items && !b.items;
-}
+export type ReuseEnd = "succeeded" | "failed" | "too long" | "stopped";
 
 /**
  * A try at a run in a reused context. Such code calls nothing outside, so unless it succeeds in one turn, within its
  * limits, the try is forgotten and the run is done in a fresh context.
  *
- * Getting into an isolate and out again costs more than most runs do. So a run that starts takes along the waiting runs
- * that are like it, as its companions, and they follow it in its turn. A slice brings all of its items in the same way.
- * Each has its own logs, times and result. If one runs away the turn is lost, and then all are done apart.
+ * A slice's items are tried one after another in that one turn, each with its own logs, times and result. If one of
+ * them runs away the turn is lost, and the worker then has them all done apart.
  */
 export class ReusedContextRun extends AssignedRun implements Occupant {
   /** Its isolate had served a run before. */
   warm = false;
-  declare protected readonly owner: TryOwner;
+  readonly #ended: (run: ReusedContextRun, end: ReuseEnd) => void;
   readonly #progress: Progress;
   readonly #longestMs: number;
-  /** For a companion, the run in whose turn it is. Only that one has the fields below. */
-  #leader: ReusedContextRun | undefined;
-  #companions: ReusedContextRun[] = [];
+  readonly #startingMs: number;
   #isolate: WarmIsolate | undefined;
   #turn: Promise<void> | undefined;
   #span: CpuSpan | undefined;
@@ -60,10 +35,12 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
   #tried: (Success | null)[] = [];
   #over = false;
 
-  constructor(assignment: Assignment, owner: TryOwner) {
+  constructor(assignment: Assignment, owner: RunOwner, ended: (run: ReusedContextRun, end: ReuseEnd) => void) {
     super(assignment, owner);
+    this.#ended = ended;
     this.#progress = new Progress(this, owner);
     this.#longestMs = Math.min(LONGEST_MS, this.compiled.timeoutMs / 4);
+    this.#startingMs = this.compiled.items ? this.#longestMs * STARTING_PART : 0;
   }
 
   start(): void {
@@ -76,11 +53,7 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
       this.#timer = setTimeout(() => this.#giveUp("too long"), this.#longestMs);
       this.#span = this.owner.cpu.begin(spanOf(this, () => isolate.heldMs()));
     };
-    const { inputs, items } = this.compiled;
-    const shared = items ? inputs : inputs.slice(0, -1);
-    const layers = items ?? [this, ...this.#takeCompanions()].map((run) => run.compiled.inputs.at(-1) as JsonText);
-    const withinMs = this.#longestMs * STARTING_PART;
-    this.#turn = isolate.tryEach(this.compiled, { shared, layers, withinMs }, startClocks).then(
+    this.#turn = isolate.tryEach(this.compiled, this.#startingMs, startClocks).then(
       () => this.#turnEnded(isolate),
       () => this.#turnEnded(undefined),
     );
@@ -89,8 +62,8 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
   stop(error: RunError): void {
     // It may have been given up already, and be waiting for its thread.
     this.report({ error, runMs: 0, cpuMs: 0 });
-    (this.#leader ?? this).#giveUp("interrupted");
-    this.owner.tryEnded(this, "stopped");
+    if (this.#close()) void this.#dispose();
+    this.#ended(this, "stopped");
   }
 
   resume(): void {}
@@ -98,9 +71,7 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
   reply(): void {}
 
   checkLimits(): void {
-    if (!this.#isolate) return;
-    const othersMs = this.compiled.items || this.#companions.length > 0 ? this.#longestMs * STARTING_PART : 0;
-    if (this.#isolate.disposed || this.isOverCpuLimit(this.cpuMs - othersMs)) this.#giveUp("too long");
+    if (this.#isolate?.disposed || this.isOverCpuLimit(this.cpuMs - this.#startingMs)) this.#giveUp("too long");
   }
 
   post(message: GuestMessage): void {
@@ -119,37 +90,19 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
     this.#giveUp("too long");
   }
 
-  #takeCompanions(): ReusedContextRun[] {
-    let [runs, bytes] = [MOST_COMPANIONS, LARGE_INPUT_BYTES - inputBytes(this.compiled)];
-    const isWanted = (run: AssignedRun): boolean =>
-      runs > 0 &&
-      run instanceof ReusedContextRun &&
-      run.limitBytes === this.limitBytes &&
-      areAlike(this.compiled, run.compiled) &&
-      (bytes -= inputBytes(run.compiled)) > 0 &&
-      !run.isExpired &&
-      runs-- > 0;
-    this.#companions = this.owner.takeWaiting(this.tenant, isWanted) as ReusedContextRun[];
-    for (const run of this.#companions) [run.#leader, run.warm] = [this, true];
-    return this.#companions;
-  }
-
   /** Takes the isolate, if it is fit for another run. */
   #turnEnded(isolate: WarmIsolate | undefined): void {
     if (this.#span) this.owner.cpu.end(this.#span);
     if (!isolate) return this.#giveUp("failed");
     if (!this.#close()) return;
-    const results = this.#results();
-    const runs = [this, ...this.#companions.splice(0, results.length - 1)];
-    for (const run of this.#companions) run.#leader = undefined;
-    this.owner.putBack(this.#companions);
-    const ends = this.compiled.items
-      ? [this.#settle(results.some(Boolean) && { items: results, runMs: 0, cpuMs: 0 })]
-      : runs.map((run, at) => run.#settle(results[at]));
+    const items = this.#results();
+    const first = items.find((item) => item !== null);
+    const result = first && this.compiled.items ? { items, runMs: 0, cpuMs: 0 } : first;
+    if (result) this.report({ ...result, warm: this.warm, reused: true });
     isolate.vacate(false);
     this.owner.pool.giveBack(isolate);
     this.release();
-    runs.forEach((run, at) => this.owner.tryEnded(run, ends[at] as ReuseEnd));
+    this.#ended(this, result ? "succeeded" : "failed");
   }
 
   /** The turn's CPU time is less than the time for which it held a thread, if that had to wait for a core. */
@@ -162,19 +115,16 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
     });
   }
 
-  #settle(result: EngineResult | null | undefined | false): ReuseEnd {
-    if (result) this.report({ ...result, warm: this.warm, reused: true });
-    return result ? "succeeded" : "failed";
+  /** The run starts again only once the thread is back, so that one function cannot wedge two. */
+  #giveUp(end: ReuseEnd): void {
+    if (!this.#close()) return;
+    void this.#dispose().then(() => this.#ended(this, end));
+    this.owner.paused(this);
   }
 
-  /** The runs start again only once the thread is back, so that one function cannot wedge two. */
-  #giveUp(end: ReuseEnd): void {
-    if (!this.#close() || !this.#turn) return;
+  async #dispose(): Promise<void> {
     this.#isolate?.dispose();
-    void this.releaseAfter(this.#turn).then(() => {
-      for (const run of [this, ...this.#companions]) this.owner.tryEnded(run, end);
-    });
-    this.owner.paused(this);
+    if (this.#turn) await this.releaseAfter(this.#turn);
   }
 
   /** True for the first caller only. */

@@ -7,7 +7,7 @@ import {
   type RunnerConfig,
   type ToRunner,
 } from "../channel/messages.ts";
-import type { AssignedRun, Assignment } from "./assigned-run.ts";
+import type { AssignedRun, Assignment, RunOwner } from "./assigned-run.ts";
 import { BundleScript } from "./bundle-script.ts";
 import { CpuMeter } from "./cpu-meter.ts";
 import { FreshContextRun } from "./fresh-context-run.ts";
@@ -19,7 +19,7 @@ import { TenantMemory } from "./memory/tenant-memory.ts";
 import { TurnLimit } from "./memory/turn-limit.ts";
 import { Outbox } from "./outbox.ts";
 import { ReusePolicy } from "./reuse-policy.ts";
-import { ReusedContextRun, type ReuseEnd, type TryOwner } from "./reused-context-run.ts";
+import { ReusedContextRun, type ReuseEnd } from "./reused-context-run.ts";
 import { SlowCallThreads } from "./slow-call-threads.ts";
 import { StartQueue } from "./start-queue.ts";
 
@@ -44,7 +44,7 @@ const shedError = (place: string, setting: string): RunError => ({
 });
 
 /** Everything in one runner process: the runs that it holds, its isolates, and what they share. */
-export class Runner implements TryOwner {
+export class Runner implements RunOwner {
   readonly config: RunnerConfig;
   readonly pool: IsolatePool;
   readonly memory: TenantMemory<AssignedRun>;
@@ -83,13 +83,7 @@ export class Runner implements TryOwner {
     this.send({ type: "ready" });
   }
 
-  /** Runs start only when all have been taken in, so that those which are alike can go together. */
-  receive(messages: ToRunner[]): void {
-    for (const message of messages) this.#receive(message);
-    this.#queue.startNext();
-  }
-
-  #receive(message: ToRunner): void {
+  receive(message: Exclude<ToRunner, { type: "config" }>): void {
     switch (message.type) {
       case "run": {
         const assignment = message.bundleId ? { ...message, bundle: this.#bundles.get(message.bundleId) } : message;
@@ -123,23 +117,6 @@ export class Runner implements TryOwner {
     this.#queue.setBusy(run, busy);
   }
 
-  takeWaiting(tenant: string, wanted: (run: AssignedRun) => boolean): AssignedRun[] {
-    return this.#queue.take(tenant, wanted);
-  }
-
-  putBack(runs: AssignedRun[]): void {
-    if (this.#wedged) for (const run of runs) this.#return(run, "wedged");
-    else this.#queue.putBack(runs);
-  }
-
-  tryEnded(run: ReusedContextRun, end: ReuseEnd): void {
-    if (this.#runs.get(run.id) !== run) return;
-    this.#reuse.tried(run.compiled, end, run.warm);
-    this.#forget(run);
-    if (end !== "succeeded" && end !== "stopped") this.#admit(run, false);
-    this.#queue.startNext();
-  }
-
   servedCall(tenant: string, startedAt: number, endedAt: number): void {
     if (!this.#hostTime.charge(tenant, startedAt, endedAt)) return;
     this.send({ type: "hogged", tenant });
@@ -161,11 +138,11 @@ export class Runner implements TryOwner {
   }
 
   #admit(assignment: Assignment, tryReuse: boolean): void {
-    // A slice is only ever tried. The queue then has its items done one by one.
+    // A slice is only ever tried. The worker then has its items done one by one.
     if (assignment.compiled.items && !tryReuse)
       return void this.send({ type: "done", id: assignment.id, result: { runMs: 0, cpuMs: 0 } });
     const run = tryReuse
-      ? new ReusedContextRun(assignment, this)
+      ? new ReusedContextRun(assignment, this, this.#reusedRunEnded)
       : new FreshContextRun(assignment, this, this.#freshRunEnded);
     if (this.#wedged) return this.#return(run, "wedged");
     this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
@@ -184,7 +161,7 @@ export class Runner implements TryOwner {
   }
 
   #start(run: AssignedRun): void {
-    if (run.isExpired) return this.#return(run, "ttl");
+    if (isExpired(run)) return this.#return(run, "ttl");
     this.memory.open(run);
     this.turns.begin(run, "new");
     run.start();
@@ -198,6 +175,14 @@ export class Runner implements TryOwner {
   readonly #freshRunEnded = (run: FreshContextRun, warm: boolean): void => {
     this.#reuse.ranFresh(run.compiled, warm);
     this.#forget(run);
+    this.#queue.startNext();
+  };
+
+  readonly #reusedRunEnded = (run: ReusedContextRun, end: ReuseEnd): void => {
+    if (this.#runs.get(run.id) !== run) return;
+    this.#reuse.tried(run.compiled, end, run.warm);
+    this.#forget(run);
+    if (end === "failed" || end === "too long") this.#admit(run, false);
     this.#queue.startNext();
   };
 
@@ -215,7 +200,7 @@ export class Runner implements TryOwner {
     this.#queue.startNext();
     const longAgo = performance.now() - ROOM_WAIT_MS;
     for (const run of this.#queue.waitingRuns()) {
-      if (run.isExpired) this.#return(run, "ttl");
+      if (isExpired(run)) this.#return(run, "ttl");
       else if (run.assignedAt < longAgo && this.#isStuck(run, longAgo)) this.#return(run, "memory");
     }
     this.#reportStatus(residentBytes);
@@ -249,4 +234,8 @@ export class Runner implements TryOwner {
     const waiting = { waitingTurns: this.turns.waiting, waitingSlowCalls: this.slowCalls.waiting };
     this.send({ type: "status", status: { ...memory, ...waiting } });
   }
+}
+
+function isExpired({ compiled: { startBy } }: AssignedRun): boolean {
+  return startBy !== undefined && Date.now() >= startBy;
 }

@@ -39,19 +39,9 @@ export class StartQueue<Run extends { readonly tenant: string }> {
     return this.#lines.items();
   }
 
-  /** It starts no run. */
   add(run: Run): void {
     this.#lines.add(run.tenant, run);
-  }
-
-  /** Takes runs that will go along with one that is starting. */
-  take(tenant: string, wanted: (run: Run) => boolean): Run[] {
-    return this.#lines.take(tenant, wanted);
-  }
-
-  /** For one tenant's runs that were taken, and not reached. */
-  putBack(runs: Run[]): void {
-    if (runs[0]) this.#lines.addFirst(runs[0].tenant, runs);
+    this.startNext();
   }
 
   makeWay(run: Run): void {

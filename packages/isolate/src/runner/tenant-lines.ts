@@ -21,18 +21,6 @@ export class TenantLines<Item> {
     this.#size++;
   }
 
-  addFirst(tenant: string, items: Item[]): void {
-    this.#lines.set(tenant, new Set([...items, ...(this.#lines.get(tenant) ?? [])]));
-    this.#size += items.length;
-  }
-
-  /** Takes what `wanted` picks from a tenant's line, wherever it stands. */
-  take(tenant: string, wanted: (item: Item) => boolean): Item[] {
-    const items = [...(this.#lines.get(tenant) ?? [])].filter(wanted);
-    for (const item of items) this.delete(tenant, item);
-    return items;
-  }
-
   delete(tenant: string, item: Item): void {
     const line = this.#lines.get(tenant);
     if (line?.delete(item)) this.#size--;

@@ -1,6 +1,5 @@
 import { AUTHOR_FILE, type CompiledRun, type GuestLimits } from "@fnq/engine";
 import { type HostCall, type ContextKind, ENTRY_HOOK, type GuestMessage, type HostMessage } from "@fnq/guest/channel";
-import type { JsonText } from "@fnq/json";
 import { MiB } from "@fnq/protocol";
 import ivm from "isolated-vm";
 import { LRUCache } from "lru-cache";
@@ -172,19 +171,15 @@ export class WarmIsolate {
     }
   }
 
-  /** Does one run in a reused context for each of `layers`, which is laid over `shared`, all in one turn. */
-  async tryEach(
-    { profile, bindings, env, reusableSource = "" }: CompiledRun,
-    { shared, layers, withinMs }: { shared: JsonText[]; layers: JsonText[]; withinMs: number },
-    ready: () => void,
-  ): Promise<void> {
+  /** The one turn of a run in a reused context, or of all of a slice's items that can start within `startingMs`. */
+  async tryEach(compiled: CompiledRun, startingMs: number, ready: () => void): Promise<void> {
+    const { profile, bindings, env, inputs, items = [], reusableSource: source = "" } = compiled;
     const { context, enter, connecting } = this.prepare();
     if (connecting) await connecting;
     ready();
-    const program = (this.#programs.get(reusableSource) ??
-      (await this.#load(reusableSource, context))) as ivm.Reference;
-    const inputs = [...shared, ...layers].map(String);
-    const message = ["try", program.derefInto(), profile, bindings, env, withinMs, shared.length, ...inputs];
+    const program = (this.#programs.get(source) ?? (await this.#load(source, context))) as ivm.Reference;
+    const layers = [...inputs.map(String), ...items];
+    const message = ["try", program.derefInto(), profile, bindings, env, startingMs, items.length || 1, ...layers];
     await withNoStack(enter.apply.bind(enter, undefined, message));
   }
 

@@ -18,6 +18,7 @@ import { isSmallBesideLargest } from "../small-tenant.ts";
 import { type IsolateObserver, type IsolateSettings, memoryLimitOf, type RunnerEnd } from "./options.ts";
 import { RunnerPool } from "./runner-pool.ts";
 import type { SentRunEnd, IsolateRun } from "./sent-run.ts";
+import { Slicer } from "./slicer.ts";
 
 const SUSPECTS_AT_ONCE = 4;
 /** A run that has found no room waits this long and tries again. If it still finds none, it is declined. */
@@ -30,6 +31,7 @@ export class IsolateEngine {
   readonly #observer: IsolateObserver;
   readonly #pool: RunnerPool;
   readonly #suspects = pLimit(SUSPECTS_AT_ONCE);
+  readonly #slicer = new Slicer((compiled, host) => this.#send(compiled, host));
   #closed = false;
 
   constructor(settings: IsolateSettings, memory: Budget, observer: IsolateObserver = {}, firstRunner?: ChildProcess) {
@@ -47,12 +49,21 @@ export class IsolateEngine {
     return this.#pool.healthy;
   }
 
+  /** Rejects with a `StartError` if runners cannot be confined. */
+  run(compiled: CompiledRun, host: RunHost, bundle?: Bundle): Promise<EngineResult | Declined> {
+    return bundle ? this.#send(compiled, host, bundle) : this.#slicer.run(compiled, host);
+  }
+
+  close(): Promise<void> {
+    this.#closed = true;
+    return this.#pool.close();
+  }
+
   /**
    * When a runner dies, nothing says which run killed it. The runs that were busy at the time, and any that is lost
-   * twice, are repeated alone. One that kills a runner of its own is the culprit. Rejects with a `StartError` if
-   * runners cannot be confined.
+   * twice, are repeated alone. One that kills a runner of its own is the culprit.
    */
-  async run(compiled: CompiledRun, host: RunHost, bundle?: Bundle): Promise<EngineResult | Declined> {
+  async #send(compiled: CompiledRun, host: RunHost, bundle?: Bundle): Promise<EngineResult | Declined> {
     const run: IsolateRun = { compiled, bundle, host, memoryLimit: memoryLimitOf(compiled.limits, this.#settings) };
     const arrivedAt = performance.now();
     let alone = false;
@@ -89,11 +100,6 @@ export class IsolateEngine {
       alone = ++losses > 1 || mayBeGuilty;
     }
     return ended(verdict(run, "killed"));
-  }
-
-  close(): Promise<void> {
-    this.#closed = true;
-    return this.#pool.close();
   }
 
   async #runShared(run: IsolateRun): Promise<SentRunEnd> {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { SMALL_OUTCOME_BYTES } from "@fnq/engine";
+import { SLICE_ITEMS, SMALL_OUTCOME_BYTES } from "@fnq/engine";
 import { finalStatus, LARGE_INPUT_BYTES, type Outcome, runAndSummaryJson, type RunError } from "@fnq/protocol";
 import pLimit from "p-limit";
 import { batcher } from "../batcher.ts";
@@ -7,7 +7,7 @@ import type { Partition } from "../partition.ts";
 import { labelsOf, largeField } from "../record.ts";
 import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
-import { itemId, SLICE_ITEMS } from "../slices.ts";
+import { itemId } from "../slices.ts";
 import { BUFFERS_FULL, type LeasedRun } from "./leased-run.ts";
 import { encodeOutput } from "./named-outputs.ts";
 
