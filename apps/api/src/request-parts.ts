@@ -1,5 +1,5 @@
 // The parts of an HTTP request beside its JSON fields.
-import { Refusal } from "@fnq/protocol";
+import { LONGEST_TIMER_MS, Refusal } from "@fnq/protocol";
 import { identifier } from "@fnq/protocol/schema";
 import type { Origin } from "@fnq/queue";
 import type { FastifyRequest } from "fastify";
@@ -16,7 +16,6 @@ export interface ById {
 }
 
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
-export const LONGEST_WAIT_MS = 2 ** 31 - 1;
 /** Longer than the queue takes to end a run whose worker does not answer. */
 export const CANCEL_WAIT_MS = 2000;
 
@@ -52,7 +51,7 @@ export const pageLimitOf = (text = "100"): number => integerOf("limit", text, 1,
 /** By `Prefer: wait=`. */
 export function preferredWaitMs({ headers }: FastifyRequest): number | undefined {
   const seconds = /(?:^|[,;])\s*wait\s*=\s*"?(\d+(?:\.\d+)?)/i.exec(String(headers.prefer))?.[1];
-  return seconds === undefined ? undefined : Math.min(Number(seconds) * 1000, LONGEST_WAIT_MS);
+  return seconds === undefined ? undefined : Math.min(Number(seconds) * 1000, LONGEST_TIMER_MS);
 }
 
 /** How long the caller will wait for a run to finish: by `?wait=` and `Prefer: wait=`, or else `byDefault`. */

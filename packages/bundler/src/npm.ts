@@ -5,13 +5,11 @@ import { basename, delimiter, dirname, join } from "node:path";
 import type { Egress } from "@fnq/egress";
 import { EgressProxy } from "@fnq/egress/proxy";
 import { MiB } from "@fnq/protocol";
-import type { PackageSource } from "@fnq/sandbox/package-sources";
+import { installFailure, type PackageSource } from "@fnq/sandbox/package-sources";
 import type { Settings } from "@fnq/settings";
 import { BundleFailure } from "./bundle-failure.ts";
 import { type ProcessOwner, runLimited } from "./limited-process.ts";
 
-const SHOWN_LINES = 15;
-const SHOWN_CHARS = 4000;
 const OPTIONS = `
   --ignore-scripts --git=false --no-bin-links --omit=optional --no-audit --no-fund --no-update-notifier
   --no-package-lock --fetch-retries=1 --fetch-retry-mintimeout=500 --maxsockets=8 --loglevel=error --logs-max=0
@@ -85,12 +83,11 @@ export async function install(
       owner,
     );
   });
-  if (failure) {
-    const masked = source.credentials.filter(Boolean).reduce((text, secret) => text.replaceAll(secret, "***"), output);
-    const lastLines = masked.replaceAll(folder, "").trim().split("\n").slice(-SHOWN_LINES).join("\n");
-    const heading = `Installing ${specs.join(", ").slice(0, 500)} failed. ${failure}`;
-    throw new BundleFailure("package_install_failed", `${heading}\n${lastLines.slice(-SHOWN_CHARS)}`.trim());
-  }
+  if (failure)
+    throw new BundleFailure(
+      "package_install_failed",
+      installFailure(specs, source, failure, output.replaceAll(folder, "")),
+    );
   // These hold the registry's credentials and the URL of each download, and a package could import them.
   const leftovers = [home, join(folder, "node_modules/.package-lock.json")];
   await Promise.all(leftovers.map((path) => rm(path, { recursive: true, force: true })));

@@ -1,10 +1,10 @@
 import { timeoutError } from "@fnq/engine";
-import type { RunError } from "@fnq/protocol";
+import { LONGEST_TIMER_MS, type RunError } from "@fnq/protocol";
 import type { RunWait } from "@fnq/queue";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { sendRun } from "../download.ts";
 import { sendJson } from "../http-server.ts";
-import { deadlineOf, LONGEST_WAIT_MS, originOf } from "../request-parts.ts";
+import { deadlineOf, originOf } from "../request-parts.ts";
 import type { Services } from "../services.ts";
 import { endingOf, executeAnswer, type SecretNames } from "../sim/answer.ts";
 import { readExecuteRequest, variablesNamed } from "../sim/read-request.ts";
@@ -49,7 +49,7 @@ export function serveSim(app: FastifyInstance, services: Services): void {
       const cancel = (): void => void (finished || producer.cancel(request.caller, wait.id).catch(() => {}));
       open.hold(reply, { cutShort: () => {}, abandon: cancel });
       // The deadline stays out of the workflow's, which could then never be put off: a resumed execution brings a later one.
-      const run = await open.hold(reply, wait, Math.min(deadline - Date.now(), LONGEST_WAIT_MS)).result;
+      const run = await open.hold(reply, wait, Math.min(deadline - Date.now(), LONGEST_TIMER_MS)).result;
       finished = run.ended;
       // A timer may fire a moment early by the wall clock.
       const isLate = deadline - Date.now() < 10;

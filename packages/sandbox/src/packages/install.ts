@@ -3,10 +3,7 @@ import { Stop } from "@fnq/engine";
 import { type PackageSet, SandboxFailure, type SandboxSettings, unavailable } from "../options.ts";
 import type { Opening } from "../provider.ts";
 import type { Session } from "../session/session.ts";
-import type { PackageSource } from "./package-sources.ts";
-
-const SHOWN_LINES = 15;
-const SHOWN_CHARS = 4000;
+import { installFailure, type PackageSource } from "./package-sources.ts";
 
 export interface Install {
   packages: PackageSet;
@@ -25,7 +22,7 @@ export async function install(
   { tenant, signal, chargeInstall }: Pick<Opening, "tenant" | "signal" | "chargeInstall">,
 ): Promise<number> {
   const { SANDBOX_INSTALL_TIMEOUT_MS: timeoutMs, SANDBOX_PACKAGES_MB: mostMb } = settings;
-  const { environment, npmrc, credentials } = source;
+  const { environment, npmrc } = source;
   const payload = JSON.stringify({ ...packages, environment, npmrc, target, scratch, mostMb });
   let output = "";
   const memory = chargeInstall();
@@ -47,8 +44,6 @@ export async function install(
 
   const { code, message } = outcome.error;
   const cause = code === "timeout" ? `It took more than ${timeoutMs} ms (SANDBOX_INSTALL_TIMEOUT_MS).` : message;
-  const masked = credentials.filter(Boolean).reduce((text, secret) => text.replaceAll(secret, "***"), output);
-  const lastLines = masked.trim().split("\n").slice(-SHOWN_LINES).join("\n").slice(-SHOWN_CHARS);
-  const heading = `Installing ${packages.specs.join(", ").slice(0, 500)} failed. ${cause}`;
-  throw new SandboxFailure("package_install_failed", `${heading}\n${lastLines}`.trim());
+  const printed = output + (outcome.log ?? "");
+  throw new SandboxFailure("package_install_failed", installFailure(packages.specs, source, cause, printed));
 }

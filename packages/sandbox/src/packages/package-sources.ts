@@ -107,3 +107,12 @@ function notFound(installer: string, setting: string): SandboxFailure {
   const message = `${installer} is missing, or is set to no http or https registry. The operator can install it, or set ${setting}.`;
   return new SandboxFailure("package_install_failed", message);
 }
+
+const SHOWN = { lines: 15, chars: 4000 };
+
+/** The message for a failed install: its cause, and the installer's last lines without the registry's credentials. */
+export function installFailure(specs: string[], { credentials }: PackageSource, cause: string, output: string): string {
+  const masked = credentials.filter(Boolean).reduce((text, secret) => text.replaceAll(secret, "***"), output);
+  const lastLines = masked.trim().split("\n").slice(-SHOWN.lines).join("\n").slice(-SHOWN.chars);
+  return `Installing ${specs.join(", ").slice(0, 500)} failed. ${cause}\n${lastLines}`.trim();
+}

@@ -55,6 +55,8 @@ interface PendingRun {
   limits: RunLimits;
   verdict: Verdict;
   report: Pick<EngineResult, "runMs" | "cpuMs" | "warnings">;
+  /** What it has printed in the output that is being read. If its end is there too, this goes with its result. */
+  log: string;
   connector?: RunConnector;
   watchdog?: NodeJS.Timeout;
   /** Absent once it has been called. */
@@ -116,7 +118,15 @@ export class Session {
     const over = Promise.withResolvers<void>();
     const limits = this.#limitsOf(given);
     const report = { runMs: 0, cpuMs: 0 };
-    const run: PendingRun = { given, limits, verdict: {}, report, settle: result.resolve, release: over.resolve };
+    const run: PendingRun = {
+      given,
+      limits,
+      verdict: {},
+      report,
+      log: "",
+      settle: result.resolve,
+      release: over.resolve,
+    };
     this.#pending.set(id, run);
     const head = `run ${id} ${limits.timeoutMs} ${limits.memoryMb} ${limits.cpuMs ?? 0}`;
     this.#send(frameWithText(head, given.payload.join("\0")));
@@ -135,6 +145,10 @@ export class Session {
     if (!this.alive) return;
     try {
       for (const frame of this.#frames.read(text)) this.#receive(frame);
+      for (const run of this.#pending.values()) {
+        if (run.log && run.settle) run.given.log(run.log);
+        run.log = "";
+      }
     } catch (error) {
       this.end((error as Error).message);
     }
@@ -198,7 +212,8 @@ export class Session {
         if (!given.stop.reason) this.#watch(run, limits.timeoutMs + SILENCE_MS, timeoutError(limits.timeoutMs));
         return run.settle && given.started?.();
       case "log":
-        return run.settle && given.log(String(parseIfJson(body) ?? ""));
+        run.log += String(parseIfJson(body) ?? "");
+        return;
       case "memory":
         return given.memory.set(bytesIn(body));
       case "spent":
@@ -236,7 +251,7 @@ export class Session {
 
   #settle(run: PendingRun, verdict: Verdict): void {
     const explained = verdict.error && run.connector ? { error: run.connector.explain(verdict.error) } : verdict;
-    run.settle?.({ ...explained, ...run.report });
+    run.settle?.({ ...explained, ...run.report, log: run.log });
     run.settle = undefined;
     run.connector?.endCalls();
   }
