@@ -7,6 +7,10 @@ export interface Load {
   /** The JSON of the nth request. */
   body(n: number): string;
   path?: string;
+  /** Further headers of the nth request, each with its line break. */
+  headers?(n: number): string;
+  /** What the start of every answer must match, if not a success. */
+  expected?: RegExp;
   /** It stops at whichever comes first. */
   seconds?: number;
   requests?: number;
@@ -17,8 +21,8 @@ export interface Figures {
   perSecond: number;
   p50Ms: number;
   p99Ms: number;
-  /** CPU for each request, where it was measured. */
-  cpuMicros?: number;
+  /** CPU for each request, where it was measured: the API's and worker's, the engines', and Redis's. */
+  cpuMicros?: number[];
 }
 
 const SUCCESS = /"status":"succeeded"|"success":true/;
@@ -37,7 +41,10 @@ export function figuresOf(times: number[], elapsedMs: number): Figures {
 }
 
 /** One connection, with one request at a time. Resolves to the start of each answer. */
-function openCaller(url: string, path: string): { post(body: string): Promise<string>; close(): void } {
+function openCaller(
+  url: string,
+  path: string,
+): { post(body: string, headers?: string): Promise<string>; close(): void } {
   const { hostname, port, host } = new URL(url);
   const socket = connect({ host: hostname, port: Number(port), noDelay: true });
   let answer = Promise.withResolvers<string>();
@@ -53,10 +60,10 @@ function openCaller(url: string, path: string): { post(body: string): Promise<st
     [start, end, received] = ["", "", 0];
   });
   return {
-    post(body) {
+    post(body, headers = "") {
       answer = Promise.withResolvers();
       const head = `POST ${path} HTTP/1.1\r\nhost: ${host}\r\ncontent-type: application/json\r\ncontent-length: ${Buffer.byteLength(body)}`;
-      socket.write(`${head}\r\n\r\n${body}`);
+      socket.write(`${head}\r\n${headers}\r\n${body}`);
       return answer.promise;
     },
     close: () => socket.destroy(),
@@ -81,12 +88,13 @@ export async function repeat(
   return figuresOf(times, performance.now() - startedAt);
 }
 
-/** Rejects if any run does not succeed, as the figure would mean nothing. */
-export async function drive({ url, callers, body, path = "/v1/runs", ...limits }: Load): Promise<Figures> {
+/** Rejects if any run does not end as expected, as the figure would mean nothing. */
+export async function drive(load: Load): Promise<Figures> {
+  const { url, callers, body, path = "/v1/runs", headers, expected = SUCCESS, ...limits } = load;
   const connections = Array.from({ length: callers }, () => openCaller(url, path));
   const calls = connections.map(({ post }) => async (n: number) => {
-    const answer = await post(body(n));
-    if (!SUCCESS.test(answer)) throw new Error(`A run did not succeed: ${answer}`);
+    const answer = await post(body(n), headers?.(n));
+    if (!expected.test(answer)) throw new Error(`A run did not end as it should: ${answer}`);
   });
   try {
     return await repeat(calls, limits);

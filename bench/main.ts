@@ -8,9 +8,22 @@ import { crowds } from "./rows/crowds.ts";
 import { features } from "./rows/features.ts";
 import { growing } from "./rows/growth.ts";
 import { waysIn } from "./rows/interfaces.ts";
+import { reading } from "./rows/reading.ts";
+import { requestFields } from "./rows/request-fields.ts";
+import { workerd } from "./rows/workerd.ts";
 import { type Result, Stage } from "./stage.ts";
 
-const ROWS = { ...againstBaseline, ...features, ...crowds, cluster, ...waysIn, ...growing };
+const ROWS = {
+  ...againstBaseline,
+  workerd,
+  ...features,
+  fields: requestFields,
+  ...crowds,
+  cluster,
+  ...waysIn,
+  reading,
+  ...growing,
+};
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { chart: { type: "string" } } });
 const unknown = positionals.find((name) => !Object.hasOwn(ROWS, name));
@@ -39,4 +52,4 @@ for (const [name, row] of Object.entries(ROWS)) {
   results.forEach(report);
   all.push(...results);
 }
-if (values.chart) writeFileSync(values.chart, chart(all.filter((result) => result.againstBaseline)));
+if (values.chart) writeFileSync(values.chart, chart(all.filter((result) => result.bar)));

@@ -1,6 +1,6 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -16,8 +16,8 @@ export interface Result {
   unit: "x" | "%" | "ms" | "MB" | "µs" | "";
   target?: { atLeast: number } | { atMost: number };
   detail: string;
-  /** It says how many times better than the baseline fnq is, and belongs in the chart. */
-  againstBaseline?: boolean;
+  /** It says how many times better than the baseline fnq or a peer is, and belongs in the chart. */
+  bar?: "fnq" | "peer";
 }
 
 export type Row = (stage: Stage) => Promise<Result | Result[]>;
@@ -26,19 +26,19 @@ export type Side = (seconds: number) => Promise<Figures>;
 export const ROUND_SECONDS = 3;
 
 export const describe = ({ perSecond, p50Ms, cpuMicros }: Figures): string =>
-  `${perSecond.toFixed(0)}/s, median ${p50Ms.toFixed(2)} ms${cpuMicros ? `, ${cpuMicros.toFixed(0)} µs of CPU` : ""}`;
+  `${perSecond.toFixed(0)}/s, median ${p50Ms.toFixed(2)} ms${cpuMicros ? `, CPU ${cpuMicros.map(Math.round).join(" + ")} µs` : ""}`;
 
 /** Times two sides in turn: a round to warm up, then the median of three by their ratio. */
 export async function compare(
   ours: Side,
   theirs: Side,
   by: "rate" | "latency" = "rate",
-): Promise<{ value: number; detail: string }> {
+): Promise<{ value: number; detail: string; own?: Figures }> {
   const rounds = [];
   for (let round = 0; round < 4; round++) {
     const [other, own] = [await theirs(ROUND_SECONDS), await ours(ROUND_SECONDS)];
     const value = by === "rate" ? own.perSecond / other.perSecond : other.p50Ms / own.p50Ms;
-    rounds.push({ value, detail: `${describe(own)}; against ${describe(other)}` });
+    rounds.push({ value, own, detail: `${describe(own)}; against ${describe(other)}` });
   }
   return rounds.slice(1).sort((a, b) => a.value - b.value)[1] ?? { value: NaN, detail: "" };
 }
@@ -87,22 +87,29 @@ export function residentMb(pid: number): number {
   return familyOf(pid).reduce((sum, { rssBytes }) => sum + rssBytes, 0) / 2 ** 20;
 }
 
-/** The CPU time of a process and all that it started, also those that have ended. Linux counts it in ticks of 10 ms. */
-function cpuMicros(pid: number): number {
-  const ticks = familyOf(pid).flatMap((row) => {
-    const stat = readFileSync(`/proc/${row.pid}/stat`, "utf8");
-    return stat.slice(stat.lastIndexOf(")")).split(" ").slice(12, 16); // utime, stime, cutime and cstime
-  });
-  return ticks.reduce((sum, count) => sum + Number(count), 0) * 10_000;
+/** The CPU time of `fnq dev`, of the engines that it started, and of its Redis. Linux counts it in ticks of 10 ms. */
+function cpuMicros(pid: number): number[] {
+  let [main, engines, redis] = [0, 0, 0];
+  for (const row of familyOf(pid)) {
+    // A sandbox's process may have ended since, and then counts with its parent's children.
+    const stat = existsSync(`/proc/${row.pid}`) ? readFileSync(`/proc/${row.pid}/stat`, "utf8") : "";
+    const ticks = stat.slice(stat.lastIndexOf(")")).split(" ").slice(12, 16).map(Number);
+    const [user = 0, system = 0, childrenUser = 0, childrenSystem = 0] = ticks;
+    if (row.pid === pid) main += user + system;
+    else if (row.command.startsWith("redis-server")) redis += user + system;
+    else engines += user + system;
+    engines += childrenUser + childrenSystem;
+  }
+  return [main, engines, redis].map((ticks) => ticks * 10_000);
 }
 
-/** On Linux, adds the CPU that a process and all that it started spend on a request. It is steadier than the rate. */
+/** On Linux, adds the CPU that `fnq dev` and all that it started spend on a request. It is steadier than the rate. */
 export function withCpu(pid: number, side: Side): Side {
   if (process.platform !== "linux") return side;
   return async (seconds) => {
     const before = cpuMicros(pid);
     const figures = await side(seconds);
-    return { ...figures, cpuMicros: (cpuMicros(pid) - before) / figures.requests };
+    return { ...figures, cpuMicros: cpuMicros(pid).map((after, at) => (after - (before[at] ?? 0)) / figures.requests) };
   };
 }
 

@@ -6,6 +6,12 @@ return { n: params.n, total, tier: total > 500 ? "gold" : "silver" };`;
 export const TYPED_TRANSFORM = `interface Order { status: "paid" | "open"; amount: number }
 ${TRANSFORM.replace("const paid", "const paid: Order[]").replace("(sum, order)", "(sum: number, order: Order): number")}`;
 
+export const AGENT_TRANSFORM = `export default async function (params) {\n${TRANSFORM}\n}`;
+
+export const PYTHON_TRANSFORM = `paid = [order for order in params["orders"] if order["status"] == "paid"]
+print("paid orders", len(paid))
+return {"n": params["n"], "total": sum(order["amount"] for order in paid)}`;
+
 export const PATCHING = `Array.prototype.last = function () { return this.at(-1); };\n${TRANSFORM}`;
 
 /** A function of another shape: text, a regex, a Map, a sort and a try. */

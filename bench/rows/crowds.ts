@@ -70,6 +70,7 @@ const redis: Row = async (stage) => {
       label: `Redis CPU for a run, ${callers} at a time`,
       value: (user + system) * 1e6,
       unit: "µs",
+      target: callers > 1 ? { atMost: 70 } : undefined,
       detail,
     });
   }

@@ -7,14 +7,12 @@ import { compare, type Result, type Row, type Side, withCpu } from "../stage.ts"
 import { bodies, N, PATCHING, request, SMALL, TRANSFORM, TYPED_TRANSFORM } from "../workloads.ts";
 
 const libraries: Row = async (stage) => {
-  const host = await stage.upstream();
-  const { url } = await stage.fnq({ EGRESS_ALLOWLIST: host });
+  const { url } = await stage.fnq();
   const side =
     (code: string): Side =>
     (seconds) =>
       drive({ url, callers: 128, body: bodies(request(code)), seconds });
   const uses = {
-    fetch: `await (await fetch("http://${host}/orders")).json();`,
     crypto: 'crypto.createHmac("sha256", {{TOKEN}}).update(params.n).digest("hex");',
     Buffer: 'Buffer.from(Buffer.from(`user:${params.n}`).toString("base64"), "base64").toString();',
     URL: 'const link = new URL("https://example.com/track"); link.searchParams.set("n", params.n); link.href;',
@@ -32,7 +30,7 @@ const libraries: Row = async (stage) => {
   return results;
 };
 
-const python: Row = async (stage) => {
+const warmPython: Row = async (stage) => {
   const { url } = await stage.fnq({ LOCAL_SANDBOX_ENABLED: "true" });
   const body = bodies({ language: "python", code: SMALL_PYTHON_FUNCTION });
   const figures = await compare(
@@ -46,16 +44,6 @@ const python: Row = async (stage) => {
     unit: "x",
     target: { atLeast: 4 },
   };
-};
-
-const sandbox: Row = async (stage) => {
-  const { url } = await stage.fnq({ LOCAL_SANDBOX_ENABLED: "true" });
-  const side =
-    (engine: string): Side =>
-    (seconds) =>
-      drive({ url, callers: 1, body: bodies(request(TRANSFORM, SMALL, { engine })), seconds });
-  const figures = await compare(side("isolate"), side("sandbox"), "latency");
-  return { label: "An isolate's latency, times better than the same JavaScript's in a sandbox", ...figures, unit: "x" };
 };
 
 const typescript: Row = async (stage) => {
@@ -105,8 +93,7 @@ function settingRow(label: string, off: Env, atLeast: number): Row {
 
 export const features: Record<string, Row> = {
   libraries,
-  python,
-  sandbox,
+  "warm-python": warmPython,
   typescript,
   tools,
   history: settingRow("Rate with history, against the rate without", { HISTORY_ENABLED: "false" }, 0.95),

@@ -5,17 +5,20 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { Fnq, type RunRequest } from "../../packages/client/src/index.ts";
 import { ROOT } from "../../test/harness/fnq.ts";
+import { ScriptedModel } from "../../test/harness/scripted-model.ts";
 import { drive, type Figures, repeat } from "../load.ts";
 import { compare, describe, type Result, ROUND_SECONDS, type Row } from "../stage.ts";
 import { bodies, LARGE, orders, request, SMALL, TRANSFORM } from "../workloads.ts";
 
 /** With an empty environment: settings such as NODE_EXTRA_CA_CERTS slow every start of Node, and would flatter a ratio. */
-const run = (program: string, args: string[]): Promise<unknown> => promisify(execFile)(program, args, { env: {} });
+const run = (program: string, args: string[]): Promise<unknown> =>
+  promisify(execFile)(program, args, { env: {}, maxBuffer: Infinity });
 const INSTALLED_CLI = join(ROOT, "dist/lib/fnq.cjs");
 const buildPackage = (): Promise<unknown> => run(process.execPath, [join(ROOT, "scripts/package.ts")]);
 
 const interfaces: Row = async (stage) => {
-  const [{ url }] = await Promise.all([stage.fnq(), buildPackage()]);
+  const model = await ScriptedModel.start(stage);
+  const [{ url }] = await Promise.all([stage.fnq(model.env), buildPackage()]);
   const client = new Fnq({ url });
   const [code, params] = [join(stage.tempDir(), "function.js"), join(stage.tempDir(), "params.json")];
   writeFileSync(code, TRANSFORM);
@@ -26,6 +29,10 @@ const interfaces: Row = async (stage) => {
     const batch = bodies({ code: TRANSFORM, items: [{ params: fields.params }] });
     writeFileSync(params, JSON.stringify({ orders: orders(count) }));
     const stream = async (): Promise<unknown> => Array.fromAsync(client.stream((await client.submit(fields)).id));
+    const generate = (): Promise<unknown> => {
+      model.script(TRANSFORM);
+      return client.generate({ prompt: "Add up the paid orders.", params: fields.params });
+    };
     const ways: Record<string, (seconds: number) => Promise<Figures>> = {
       HTTP: (seconds) => drive({ url, callers: 1, body: bodies(fields), seconds }),
       "executor route": (seconds) =>
@@ -34,6 +41,7 @@ const interfaces: Row = async (stage) => {
       client: (seconds) => repeat([() => client.result(fields)], { seconds }),
       "client, with events": (seconds) => repeat([stream], { seconds }),
       check: (seconds) => repeat([() => client.check(fields)], { seconds }),
+      "the wand, without its model": (seconds) => repeat([generate], { seconds }),
       "fnq run": (seconds) =>
         repeat([() => run(process.execPath, [INSTALLED_CLI, "run", code, "--params", params])], { seconds }),
     };
@@ -42,6 +50,41 @@ const interfaces: Row = async (stage) => {
       const figures = await side(ROUND_SECONDS);
       results.push({
         label: `Median by ${way}, ${size} input`,
+        value: figures.p50Ms,
+        unit: "ms",
+        detail: describe(figures),
+      });
+    }
+  }
+  return results;
+};
+
+/** Each way to run a batch, beside plain POST /v1/batches. */
+const batches: Row = async (stage) => {
+  const [{ url }] = await Promise.all([stage.fnq(), buildPackage()]);
+  const client = new Fnq({ url });
+  const [code, lines] = [join(stage.tempDir(), "function.js"), join(stage.tempDir(), "items.jsonl")];
+  const quiet = TRANSFORM.replace(/^console.*\n/m, "");
+  writeFileSync(code, quiet);
+
+  const results: Result[] = [];
+  for (const length of [100, 10_000]) {
+    const items = Array.from({ length }, (_, n) => ({ params: { n, orders: orders(3) } }));
+    writeFileSync(lines, items.map(({ params }) => JSON.stringify(params)).join("\n"));
+    const body = JSON.stringify({ code: quiet, items });
+    const ways: Record<string, () => Promise<unknown>> = {
+      HTTP: () => drive({ url, path: "/v1/batches", callers: 1, requests: 1, body: () => body }),
+      client: () => client.batch({ code: quiet, items }),
+      "client, in pages": async () =>
+        Array.fromAsync(client.batchRuns((await client.submitBatch({ code: quiet, items })).id)),
+      "fnq batch --url": () => run(process.execPath, [INSTALLED_CLI, "batch", code, lines, "--url", url]),
+      "fnq batch": () => run(process.execPath, [INSTALLED_CLI, "batch", code, lines]),
+    };
+    for (const [way, send] of Object.entries(ways)) {
+      await repeat([send], { seconds: 1 });
+      const figures = await repeat([send], { seconds: ROUND_SECONDS });
+      results.push({
+        label: `Median by ${way}, ${length} items`,
         value: figures.p50Ms,
         unit: "ms",
         detail: describe(figures),
@@ -63,4 +106,4 @@ const cli: Row = async (stage) => {
   return { label: "Time of fnq run, against node -e 0", ...figures, unit: "x", target: { atMost: 4 } };
 };
 
-export const waysIn: Record<string, Row> = { interfaces, cli };
+export const waysIn: Record<string, Row> = { interfaces, batches, cli };

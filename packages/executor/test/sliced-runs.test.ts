@@ -1,0 +1,53 @@
+// Single runs of one quick program that arrive together go to a runner as one slice.
+import { Stop } from "@fnq/engine";
+import { beforeEach, expect, test, vi } from "vitest";
+import { RunnerProcess } from "../../isolate/src/supervisor/runner-process.ts";
+import { useHarness } from "./harness.ts";
+
+const { execute, run } = useHarness();
+const sent = vi.spyOn(RunnerProcess.prototype, "run");
+const sliceSizes = () => sent.mock.calls.flatMap(([{ compiled }]) => compiled.items?.length ?? []);
+
+const code = `
+  if (params.does === "throw") throw new Error("mine");
+  while (params.does === "loop");
+  console.log(params.n);
+  return [params.n, environmentVariables.WHO]`;
+const NUMBERS = Array.from({ length: 10 }, (_, n) => n);
+const request = (n, more) => ({ code, params: { n }, env: { WHO: "a" }, timeoutMs: 1000, ...more });
+const gives = (n, who = "a") => ({ result: [n, who], stdout: `${n}\n` });
+
+beforeEach(async () => {
+  // A tenant of its own, as a try that failed keeps its tenant's program out of reused contexts for a while.
+  const tenant = expect.getState().currentTestName;
+  const isQuick = ({ reused, cpuMs }) => reused && cpuMs < 1;
+  for (let tries = 0; !isQuick(await execute(request(0, { tenant }))); tries++) expect(tries).toBeLessThan(200);
+  sent.mockClear();
+});
+
+test("only runs with one tenant and the same variables and limits share a slice", async ({ task }) => {
+  const kinds = [{}, { env: { WHO: "b" } }, { tenant: "another" }, { limits: { memoryMb: 64 } }, { timeoutMs: 2000 }];
+  const runs = await Promise.all(NUMBERS.map((n) => run(request(n, { tenant: task.name, ...kinds[n % 5] }))));
+  expect(runs).toMatchObject(NUMBERS.map((n) => gives(n, n % 5 === 1 ? "b" : "a")));
+  expect(sliceSizes()).toEqual([2, 2, 2, 2, 2]);
+});
+
+test.for([
+  ["throw", { code: "runtime_error", message: "mine", line: 2 }],
+  ["loop", { code: "timeout" }],
+])("a run that does a %s in a slice fails alone", async ([does, error], { task }) => {
+  const requests = NUMBERS.map((n) => request(n, { tenant: task.name, params: { n, does: n === 3 && does } }));
+  const runs = await Promise.all(requests.map((each) => run(each)));
+  expect(runs).toMatchObject(NUMBERS.map((n) => (n === 3 ? { error } : gives(n))));
+  expect(sliceSizes()).toEqual([10]);
+});
+
+test("stopping one run of a slice ends no other", async ({ task }) => {
+  const stop = new Stop();
+  const looping = run(request(0, { tenant: task.name, params: { does: "loop" } }), { stop });
+  const others = Promise.all(NUMBERS.map((n) => run(request(n, { tenant: task.name }))));
+  await vi.waitUntil(() => sliceSizes().length > 0, { interval: 1 });
+  stop.request({ code: "cancelled", message: "Cancelled." });
+  expect((await looping).error.code).toBe("cancelled");
+  expect(await others).toMatchObject(NUMBERS.map((n) => gives(n)));
+});
