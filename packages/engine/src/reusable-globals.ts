@@ -10,3 +10,9 @@ export const REUSABLE_GLOBALS = `
   Error RangeError ReferenceError SyntaxError TypeError URIError console`
   .trim()
   .split(/\s+/);
+
+/** The one module of a reused context, under both its names. It is half of all imports, and nearly always for these. */
+export const REUSABLE_MODULE = {
+  names: ["crypto", "node:crypto"],
+  members: ["createHash", "createHmac", "hash", "randomUUID"],
+};

@@ -22,14 +22,22 @@ const MADE_BY_CODE = {
 
 const nameOf = (key) => (typeof key === "symbol" ? `@@${key.description.replace("Symbol.", "")}` : key);
 
+/** Stands in for the runner, as far as making a hash goes. */
+const callHost = (operation) => ({ ok: true, value: { $handle: 1, type: operation.slice(-4), properties: {} } });
+
 /** Each object, with the shortest path to it. */
 function reachable() {
   const context = vm.createContext(vm.constants.DONT_CONTEXTIFY);
-  vm.runInContext(readFileSync(distFile("isolate-guest.js"), "utf8"), context)("connect", "reused");
+  const enter = vm.runInContext(readFileSync(distFile("isolate-guest.js"), "utf8"), context);
+  enter("connect", "reused", () => {}, callHost, 0, 0, 0, { cpuTime: 0n });
+  let crypto;
+  enter("try", ({ require }) => (crypto = require("crypto")), "workflow", "[]", "{}", 0, 1, "{}");
   const paths = new Map([[vm.runInContext("this", context), "global"]]);
   const found = (value, path) => Object(value) === value && !paths.has(value) && paths.set(value, path);
   for (const [name, code] of Object.entries(MADE_BY_CODE))
     found(Object.getPrototypeOf(vm.runInContext(`(${code})`, context)), `%${name}Prototype%`);
+  found(crypto, "crypto");
+  for (const name of ["Hash", "Hmac"]) found(Object.getPrototypeOf(crypto[`create${name}`]()), `%${name}Prototype%`);
 
   // A prototype is best named by its constructor, so the links from objects to theirs are followed last.
   for (const followPrototypes of [false, true]) {

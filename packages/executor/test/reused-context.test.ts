@@ -92,8 +92,11 @@ test.each([
   "return { n: 1, get() { return this.n } }.get()",
   "return [/(a)(b)/.exec('ab'), 'a-b'.replace(/-/g, '+'), new Intl.NumberFormat('de').format(1234.5), new Date(0)]",
   "return Object.freeze([...new Set([1, 1]).values().map(String)])",
+  "const hash = require('crypto').createHash('md5').update('a'); return [hash.copy().digest('hex'), hash.update('b').digest('base64'), String(hash)]",
+  "import { createHmac } from 'node:crypto'; return createHmac('sha256', 'key').update('é').digest('hex')",
+  "import crypto, * as all from 'crypto'; return [crypto.hash('sha1', 'a'), all.randomUUID().length, Object.keys(all)]",
 ])("is reused: %s", async (code) => {
-  expect(await expectSameInBoth({ code, blocks: { b: { list: [1] } } })).toBe("reused");
+  expect(await expectSameInBoth({ code, engine: "isolate", blocks: { b: { list: [1] } } })).toBe("reused");
 });
 
 test.for([
@@ -144,8 +147,16 @@ test.for([
   "return [typeof Promise, typeof Buffer, typeof globalThis]",
   "return [...new Intl.Segmenter().segment('ab')].length",
   "console.log('once'); for (const end = Date.now() + 400; Date.now() < end; ); return 1",
+  "return require('crypto').createHash('md5').digest().toString('hex')",
+  "const crypto = require('crypto'); crypto.Hash = 1; return crypto.Hash",
+  "Object.getPrototypeOf(require('crypto').createHash('md5')).update = 1; return 1",
+  "require('crypto').randomInt(1, (error, n) => console.log(n)); return 1",
+  "return require('crypto').pbkdf2Sync('a', 'b', 1, 4, 'sha1').length",
+  "return typeof require('crypto').createHash('md5').pipe",
+  "try { require('crypto').createHash('none') } catch (error) { return error.message }",
+  "return require('path').join('a', 'b')",
 ])("is not reused: %s", async (code, { annotate }) => {
-  const kind = await expectSameInBoth({ code, params: { key: "__proto__", is: "is" } });
+  const kind = await expectSameInBoth({ code, engine: "isolate", params: { key: "__proto__", is: "is" } });
   await annotate(kind);
   expect(kind).not.toBe("reused");
 });

@@ -4,7 +4,7 @@ import { beforeEach, expect, test, vi } from "vitest";
 import { RunnerProcess } from "../../isolate/src/supervisor/runner-process.ts";
 import { useHarness } from "./harness.ts";
 
-const { execute, run } = useHarness();
+const { executor, execute, load, run } = useHarness();
 const sent = vi.spyOn(RunnerProcess.prototype, "run");
 const sliceSizes = () => sent.mock.calls.flatMap(([{ compiled }]) => compiled.items?.length ?? []);
 
@@ -50,4 +50,24 @@ test("stopping one run of a slice ends no other", async ({ task }) => {
   stop.request({ code: "cancelled", message: "Cancelled." });
   expect((await looping).error.code).toBe("cancelled");
   expect(await others).toMatchObject(NUMBERS.map((n) => gives(n)));
+});
+
+test("a run in a slice is charged for its own hashes, and cannot reach those of the one before", async () => {
+  const hashing = `
+    const hash = require("crypto").createHash("md5");
+    if (params.steals) return hash.digest.call({ $handle: 2 }, "hex");
+    hash.update("x".repeat(params.length));
+    return params.keeps ? hash.copy() && "kept" : hash.digest("hex")`;
+  const given = [{ keeps: true }, { steals: true }, ...Array(6).fill({}), { length: 3e6 }];
+  const slice = {
+    ...load({ code: hashing, engine: "isolate" }),
+    items: given.map((params) => JSON.stringify({ params })),
+  };
+  // On a busy machine, a slice may run out of time before its last item.
+  const [kept, thief, ...rest] = await vi.waitUntil(async () => {
+    const outcomes = await executor.trySlice(slice, { stop: new Stop() });
+    return outcomes[8] && outcomes;
+  }, 20_000);
+  expect([kept.result, thief, rest[0].result]).toEqual(['"kept"', undefined, '"d41d8cd98f00b204e9800998ecf8427e"']);
+  expect(rest.at(-1).cpuMs).toBeGreaterThan(2);
 });

@@ -1,14 +1,15 @@
 // A reused context is frozen, and runs code as strict. Anything that would go differently there throws,
 // and the run is then done again in a fresh context. This admits the code for which that is the whole
 // difference: it cannot swallow the error, and strictness cannot change its meaning silently.
-import { REUSABLE_GLOBALS } from "@fnq/engine";
+import { REUSABLE_GLOBALS, REUSABLE_MODULE } from "@fnq/engine";
+import type { ImportSite } from "./isolate-imports.ts";
 import { isInside } from "./parser.ts";
 import { guardSloppyCode } from "./sloppy-mode.ts";
 import type { Unit } from "./unit.ts";
 
 /** Analysing more would cost more than a context does. */
 const MAX_CHARS = 64 * 1024;
-const GLOBALS = new Set([...REUSABLE_GLOBALS, "params", "environmentVariables"]);
+const GLOBALS = new Set([...REUSABLE_GLOBALS, "params", "environmentVariables", "require"]);
 
 function canSwallowErrors({ syntax }: Unit): boolean {
   const declarations = syntax.all("VariableDeclaration");
@@ -27,10 +28,11 @@ function canSwallowErrors({ syntax }: Unit): boolean {
 }
 
 /** If a function body may be tried in a reused context, rewrites it for that and returns true. */
-export function prepareForReuse(unit: Unit): boolean {
+export function prepareForReuse(unit: Unit, imports: ImportSite[]): boolean {
   const { code, syntax, rewrite } = unit;
   if (code.length > MAX_CHARS) return false;
-  if (syntax.all("ImportDeclaration", "ImportExpression").length > 0) return false;
+  if (syntax.all("ImportExpression").length > 0) return false;
+  if (imports.some(({ specifier = "" }) => !REUSABLE_MODULE.names.includes(specifier))) return false;
   if (canSwallowErrors(unit)) return false;
   if (unit.freeNames().some(({ name }) => !GLOBALS.has(name))) return false;
   if (!guardSloppyCode(unit)) return false;

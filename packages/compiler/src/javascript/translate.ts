@@ -64,8 +64,8 @@ function wrapBody(unit: Unit, imports: Imports, references: References): Program
   const { runtime } = rewrite;
   const head = `function (${parameters.join(", ")}) {\n`;
   const program = rewrite.finish(`async function (${runtime}) { ${imports.prologue} return (async ${head}`, "\n}) }");
-  if (!prepareForReuse(unit)) return program;
-  const strict = `async function (${runtime}) { "use strict"; return ${runtime}.guards.entry(${head}`;
+  if (!prepareForReuse(unit, imports.sites)) return program;
+  const strict = `async function (${runtime}) { "use strict"; ${imports.prologue} return ${runtime}.guards.entry(${head}`;
   return { ...program, reusableSource: rewrite.finish(strict, "\n}) }").source };
 }
 

@@ -38,8 +38,8 @@ export type GuestMessage =
 
 export type Post = (...message: GuestMessage) => void;
 
-/** From the guest, which waits for the reply. */
-export type HostCall = (operation: string, args: unknown[]) => Reply;
+/** From the guest, which waits for the reply. `place` says which run of a slice it is for. */
+export type HostCall = (operation: string, args: unknown[], place?: number) => Reply;
 
 /** From the runner. */
 export type HostMessage =

@@ -7,6 +7,8 @@ import type { HostCall, GuestMessage, Post, Reply } from "./channel.ts";
 /** What lasts for one run. A reused context gets a new one each time. */
 export interface RunState {
   run: GuestRun;
+  /** Its place in its slice. */
+  place: number;
   requests: Map<number, (reply: Reply) => void> | undefined;
   lastId: number;
   /** Called when the runner wakes the guest. */
@@ -33,9 +35,10 @@ export function hideCallSites(get = (): void => {}): void {
   Object.defineProperty(Error, "prepareStackTrace", { get, set() {}, configurable: false });
 }
 
-export function begin(run: GuestRun): void {
+export function begin(run: GuestRun, place = 0): void {
   state = {
     run,
+    place,
     requests: undefined,
     lastId: 0,
     onWake: undefined,
@@ -72,7 +75,7 @@ function unwrap<Value>(send: () => Reply): Value {
 
 /** Runs a quick operation on the runner's main thread. */
 export function callHost<Value>(operation: string, ...args: unknown[]): Value {
-  return unwrap(() => callToHost(operation, args));
+  return unwrap(() => callToHost(operation, args, state?.place));
 }
 
 interface Blocker {

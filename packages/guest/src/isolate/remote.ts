@@ -9,6 +9,9 @@ import { blockOnHost, callHost, invokeCallback, requestHost } from "./host.ts";
 
 export type RemoteFunction = (...args: unknown[]) => unknown;
 
+// A reused context has no such globals.
+const { ArrayBuffer, Uint8Array } = globalThis;
+
 const handles = new WeakMap<object, Omit<Handle, "type">>();
 const prototypes = new Map<string, object>();
 let toBuffer = (bytes: Uint8Array<ArrayBuffer>): Uint8Array => buffer.Buffer.from(bytes.buffer);

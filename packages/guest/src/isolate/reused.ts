@@ -1,14 +1,18 @@
 // A context for workflow and tool code that only computes. It must be impossible to tell from a fresh one,
 // so whatever would show that it is frozen, or has been used before, throws. The run is then done again.
-import { REUSABLE_GLOBALS, SMALL_OUTCOME_BYTES } from "@fnq/engine";
+import { REUSABLE_GLOBALS, REUSABLE_MODULE, SMALL_OUTCOME_BYTES } from "@fnq/engine";
+import { cryptoClass } from "../node/crypto-classes.ts";
+import { crypto } from "../node/crypto.ts";
 import { createConsole } from "../run/console.ts";
 import { onUnprintable } from "../run/format.ts";
 import { type GuestEngine, type GuestPayload, GuestRun, type ProgramFactory } from "../run/guest-run.ts";
+import { commonJsNamespace } from "../run/namespace.ts";
 import type { Success, ThreadClock } from "./channel.ts";
 import { chargeIntl } from "./external-memory.ts";
 import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "./freeze.ts";
 import { begin, current, hideCallSites, post } from "./host.ts";
 import { parse } from "./json-parse.ts";
+import { receiveBytesAs } from "./remote.ts";
 import { guards, needsFreshContext, UNUSABLE } from "./reuse-guards.ts";
 
 const { Proxy, Reflect } = globalThis;
@@ -47,7 +51,7 @@ export async function tryEach(
   const lastStart = now + withinMs;
   for (const layer of layers) {
     const run = new GuestRun({ ...shared, inputs: [...shared.inputs, layer] }, engine);
-    begin(run);
+    begin(run, tried.length);
     await run.start(program);
     const heldMs = -now + (now = elapsedMs());
     const chars = log.length + (success?.json?.length ?? 0);
@@ -58,6 +62,19 @@ export async function tryEach(
   post("tried", tried);
 }
 
+/**
+ * Leaves `crypto` the members that give text, and returns what must be frozen of it. Its hashes are objects in the
+ * runner, which keeps each run's apart.
+ */
+function restrictCrypto(): unknown[] {
+  const others = Object.keys(crypto).filter((name) => !REUSABLE_MODULE.members.includes(name));
+  for (const name of others) Object.defineProperty(crypto, name, UNUSABLE);
+  receiveBytesAs(needsFreshContext);
+  return [crypto, cryptoClass("Hash"), cryptoClass("Hmac")];
+}
+
+const requireCrypto = (name: string): object => (REUSABLE_MODULE.names.includes(name) ? crypto : needsFreshContext());
+
 export function setUpReusedContext(given: GuestEngine, givenClock: ThreadClock): void {
   clock = givenClock;
   engine = Object.assign<GuestEngine, Partial<GuestEngine>>(given, {
@@ -65,8 +82,11 @@ export function setUpReusedContext(given: GuestEngine, givenClock: ThreadClock):
     log: (text) => void (log += text),
     succeed: (json) => void (success = { json }),
     fail() {},
+    require: requireCrypto,
+    import: async (name) => commonJsNamespace(requireCrypto(name)),
   });
   const { Function, Promise } = globalThis;
+  const roots = [Promise, ...restrictCrypto()];
   // V8 asks for this when a stack is read, and the stack would show that the source is not the author's.
   hideCallSites(needsFreshContext);
   globalThis.console = createConsole(() => current().run) as unknown as Console;
@@ -95,5 +115,5 @@ export function setUpReusedContext(given: GuestEngine, givenClock: ThreadClock):
   // These lead to objects that nothing else does: promises, and segments.
   forbid(Array, "fromAsync");
   forbid(Intl, "Segmenter");
-  freezeContext([Promise], { overridable: false });
+  freezeContext(roots, { overridable: false });
 }

@@ -2,7 +2,7 @@ import type { ItemResult } from "@fnq/engine";
 import type { GuestMessage, Reply, Success } from "@fnq/guest/channel";
 import type { RunError } from "@fnq/protocol";
 import { AssignedRun, type Assignment, type RunOwner } from "./assigned-run.ts";
-import { type CpuSpan, spanOf } from "./cpu-meter.ts";
+import { type CpuAccount, type CpuSpan, spanOf } from "./cpu-meter.ts";
 import { HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
 import type { Occupant, WarmIsolate } from "./warm-isolate.ts";
@@ -33,6 +33,10 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
   #span: CpuSpan | undefined;
   #timer: NodeJS.Timeout | undefined;
   #tried: (Success | null)[] = [];
+  /** Those of the run that last made one. No other may reach its objects. */
+  #calls: { place: number; served: HostCalls } | undefined;
+  /** The CPU time of each run's calls, by its place. */
+  readonly #callers: CpuAccount[] = [];
   #over = false;
 
   constructor(assignment: Assignment, owner: RunOwner, ended: (run: ReusedContextRun, end: ReuseEnd) => void) {
@@ -71,15 +75,21 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
   reply(): void {}
 
   checkLimits(): void {
-    if (this.#isolate?.disposed || this.isOverCpuLimit(this.cpuMs - this.#startingMs)) this.#giveUp("too long");
+    const cpuMs = this.cpuMs - this.#startingMs + (this.#callers.at(-1)?.cpuMs ?? 0);
+    if (this.#isolate?.disposed || this.isOverCpuLimit(cpuMs)) this.#giveUp("too long");
   }
 
   post(message: GuestMessage): void {
     if (message[0] === "tried") this.#tried = message[1];
   }
 
-  call(operation: string, args: unknown[]): Reply {
-    return new HostCalls(this, this.owner, this.assignedAt).call(operation, args);
+  call(operation: string, args: unknown[], place = 0): Reply {
+    if (this.#calls?.place !== place) {
+      const caller = { tenant: this.tenant, limitBytes: this.limitBytes, cpuMs: 0 };
+      this.#callers[place] = caller;
+      this.#calls = { place, served: new HostCalls(caller, this.owner, this.assignedAt) };
+    }
+    return this.#calls.served.call(operation, args);
   }
 
   unhandledRejection(): void {
@@ -109,9 +119,11 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
   #results(): (ItemResult | null)[] {
     const heldMs = this.#tried.reduce((sum, success) => sum + (success?.[0] ?? 0), 0);
     const rate = this.cpuMs < heldMs ? this.cpuMs / heldMs : 1;
-    return this.#tried.map((success) => {
-      if (!success || this.isOverCpuLimit(success[0] * rate)) return null;
-      return { result: success[2], log: success[1], runMs: success[0], cpuMs: success[0] * rate };
+    return this.#tried.map((success, place) => {
+      if (!success) return null;
+      const [[ownMs, log, result], callsMs] = [success, this.#callers[place]?.cpuMs ?? 0];
+      const cpuMs = ownMs * rate + callsMs;
+      return this.isOverCpuLimit(cpuMs) ? null : { result, log, runMs: ownMs + callsMs, cpuMs };
     });
   }
 

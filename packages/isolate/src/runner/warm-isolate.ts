@@ -91,8 +91,8 @@ export class WarmIsolate {
     this.#guestScript = guest;
     this.#guest = guest.compileIn(this.#isolate);
     const post = new ivm.Callback((...message: GuestMessage) => this.occupant?.post(message), { ignored: true });
-    const call = new ivm.Callback<(...args: Parameters<HostCall>) => unknown>((operation, args) =>
-      this.occupant?.call(operation, args),
+    const call = new ivm.Callback<(...args: Parameters<HostCall>) => unknown>((...given) =>
+      this.occupant?.call(...given),
     );
     const clock = kind === "reused" ? this.#isolate : undefined;
     this.#connect = ["connect", kind, post, call, limits.stdoutChars, limits.resultBytes, limits.jsonDepth, clock];
