@@ -73,7 +73,7 @@ describe("history", () => {
     const runs = await small.batch({ tenant: "loud", code: "", items: items(1000) });
 
     const listed = await idsAt("/v1/runs?limit=1000", small);
-    expect(listed.length).toBeLessThan(200);
+    expect(listed.length).toBeLessThan(500);
     expect(listed).toEqual(expect.arrayContaining([...kept, runs.at(-1)].map(({ id }) => id)));
     const page = await get(`/v1/feed?limit=1&after=${next}`, small);
     expect([page.gap, (await get(`/v1/feed?after=${page.next}`, small)).gap]).toEqual([true, false]);

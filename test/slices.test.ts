@@ -54,14 +54,14 @@ describe("with a worker", () => {
   test("each item has its own inputs, logs, times, summary and usage", async () => {
     const code = `
       params.seen.push(params.n);
-      console.log("item", params.n, {{KEY}});
+      console.log("élément", params.n, {{KEY}});
       let sum = 0;
       for (let n = params.n === 5 ? 3e6 : 0; n > 0; n--) sum += n;
       return params.seen`;
     const request = { code, items, params: { seen: [] }, env: { KEY: "a long secret" }, tenant: "own" };
     const { id, runs } = (await api.call("POST", "/v1/batches", request)).body;
     expect(runs).toMatchObject(
-      NUMBERS.map((n) => ({ id: `${id}-${n}`, result: [n], stdout: `item ${n} ***\n`, attempts: 1 })),
+      NUMBERS.map((n) => ({ id: `${id}-${n}`, result: [n], stdout: `élément ${n} ***\n`, attempts: 1 })),
     );
     expect((await stored()).hash(`run:${id}-0+`).state).toBe("succeeded");
     const cpuMs = runs.map(({ timings }) => timings.cpuMs);

@@ -10,10 +10,11 @@ import { Cleanup } from "../../../test/harness/processes.ts";
 import { dumpRedis } from "../../../test/harness/redis-dump.ts";
 import { RedisServer } from "../../../test/harness/redis.ts";
 import { expectConsistent, FINAL, Stored } from "../test/invariants.ts";
+import { sliceArguments } from "./consumer/encoded-outcome.ts";
 import { Keyring } from "./keyring.ts";
 import { Partitions } from "./partitions.ts";
 import { Producer } from "./producer/producer.ts";
-import { isSlice } from "./slices.ts";
+import { isSlice, itemId } from "./slices.ts";
 import { Sweeper } from "./sweeper.ts";
 
 const cleanup = new Cleanup();
@@ -156,11 +157,19 @@ class World {
 
   /** None of its items succeeds, or all do, or some. */
   finishSlice({ id, lease, head }, n) {
+    const encoded = {
+      outcome: { runMs: 1, cpuMs: 1 },
+      endedAt: Date.now(),
+      summary: "{}",
+      output: head.name && '1\n""',
+    };
     const items = Array.from({ length: SLICE_ITEMS }, (_, place) =>
-      n % 4 === 0 || (n % 4 === 1 && place % 3 === 0) ? ["", "", ""] : [`"${place}"`, "{}", head.name ? '1\n""' : ""],
+      n % 4 === 0 || (n % 4 === 1 && place % 3 === 0)
+        ? undefined
+        : { ...encoded, id: itemId(id, place), json: `${place}` },
     );
-    const args = [...advertisement(Number(lease[1])), id, lease, `${Date.now()} 1 1`, ...items.flat()];
-    return partition.run("finish-slices", args);
+    const args = sliceArguments({ id, lease, tenant: "/" }, items);
+    return partition.run("finish-slices", [...advertisement(Number(lease[1])), ...args]);
   }
 
   async want(n) {

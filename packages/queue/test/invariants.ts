@@ -40,8 +40,12 @@ export class Stored {
   /** A run's record, or what its slice says of it. */
   run(id) {
     const index = Number(id.slice(37));
-    const [own, slice] = [this.hash(`run:${id}`), this.hash(`run:${id.slice(0, 37)}${index - (index % SLICE_ITEMS)}+`)];
-    const outcome = slice[index % SLICE_ITEMS];
+    const sliceId = `${id.slice(0, 37)}${index - (index % SLICE_ITEMS)}+`;
+    const [own, slice] = [this.hash(`run:${id}`), this.hash(`run:${sliceId}`)];
+    const range = JSON.parse(slice.outcome ?? "[]")[index % SLICE_ITEMS];
+    const outcome = range
+      ? this.keys.get(`value:${sliceId}:outcome`).items[0].slice(range[0], range[1] + 1)
+      : undefined;
     const isInSlice = slice.state === "succeeded" ? outcome !== undefined : slice.state !== undefined;
     expect(isInSlice && own.state !== undefined).toBe(false);
     return isInSlice ? { state: slice.state, outcome } : own;

@@ -1,15 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { SLICE_ITEMS, SMALL_OUTCOME_BYTES } from "@fnq/engine";
-import { finalStatus, LARGE_INPUT_BYTES, type Outcome, runAndSummaryJson, type RunError } from "@fnq/protocol";
+import { finalStatus, type RunError } from "@fnq/protocol";
 import pLimit from "p-limit";
 import { batcher } from "../batcher.ts";
 import type { Partition } from "../partition.ts";
-import { labelsOf, largeField } from "../record.ts";
+import { largeField } from "../record.ts";
 import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
-import { itemId } from "../slices.ts";
+import { type EncodedItems, type EncodedOutcome, encodeOutcome, sliceArguments, usageOf } from "./encoded-outcome.ts";
 import { BUFFERS_FULL, type LeasedRun } from "./leased-run.ts";
-import { encodeOutput } from "./named-outputs.ts";
 
 const RETRY_MS = 250;
 const LONGEST_HOLD_MS = 15 * 60_000;
@@ -23,61 +21,10 @@ const NO_ROOM: RunError = {
     "which its uncollected outcomes and named outputs take up.",
 };
 
-/** An outcome as it is sent to Redis. */
-export interface EncodedOutcome {
-  /** Without its result and its logs, which may be held for long and are in `json`. */
-  outcome: Outcome;
-  id: string;
-  queuedMs: number;
-  json: string | Buffer;
-  output: string | Buffer;
-  summary: string;
-  endedAt: number;
-}
-
 /** What lua/finish.lua and lua/reserve-outcome.lua answer. */
 type Answer = "stored" | "dropped" | "lost" | "wait" | "never";
 
-const textOrBytes = (text: string): string | Buffer => (text.length > LARGE_INPUT_BYTES ? Buffer.from(text) : text);
 const fieldOf = (value: string | Buffer): string => (typeof value === "string" ? value : largeField(value.length));
-
-export function encodeOutcome(
-  run: LeasedRun,
-  outcome: Outcome,
-  queuedMs = run.queuedMs(outcome),
-  id = run.id,
-): EncodedOutcome {
-  const { tenant, head, attempts, createdAt } = run;
-  const facts = { id, timeoutMs: head.timeoutMs, attempts, queuedMs, createdAt, labels: labelsOf(tenant, head) };
-  const [json, summary] = runAndSummaryJson(facts, outcome);
-  return {
-    outcome: { ...outcome, result: undefined, yielded: outcome.yielded && [], stdout: "" },
-    id,
-    queuedMs,
-    json: textOrBytes(json),
-    output: head.name === undefined ? "" : textOrBytes(encodeOutput(outcome)),
-    summary: head.history ? summary : "",
-    endedAt: createdAt + queuedMs + outcome.runMs,
-  };
-}
-
-/** The outcomes of a slice's items, by their places. One that is not small is left for a run of its own. */
-export function encodeItems(slice: LeasedRun, outcomes: (Outcome | undefined)[]): (EncodedOutcome | undefined)[] {
-  // They ran one after another.
-  let queuedMs = slice.queuedMs({ runMs: outcomes.reduce((sum, outcome) => sum + (outcome?.runMs ?? 0), 0) });
-  return outcomes.map((outcome, place) => {
-    const encoded = outcome && encodeOutcome(slice, outcome, queuedMs, itemId(slice.id, place));
-    queuedMs += outcome?.runMs ?? 0;
-    return encoded && encoded.json.length <= SMALL_OUTCOME_BYTES ? encoded : undefined;
-  });
-}
-
-/** As the scripts take it: when the last of these ended, and the sums of their times in whole microseconds. */
-function usageOf(outcomes: EncodedOutcome[]): string {
-  const sum = (time: "runMs" | "cpuMs"): number =>
-    outcomes.reduce((us, { outcome }) => us + Math.round(outcome[time] * 1000), 0);
-  return `${Math.floor(outcomes.at(-1)?.endedAt ?? 0)} ${sum("runMs")} ${sum("cpuMs")}`;
-}
 
 /**
  * Stores one partition's outcomes. An outcome's size is known only when the run has ended, so there may be no room for
@@ -125,15 +72,10 @@ export class OutcomeWriter {
   }
 
   /** Resolves to the outcomes that were stored. Every other item has become a run of its own. */
-  async storeItems(slice: LeasedRun, items: (EncodedOutcome | undefined)[]): Promise<EncodedOutcome[]> {
-    const ended = items.filter((item) => item !== undefined);
-    const args = [slice.id, slice.lease, usageOf(ended)];
-    for (let place = 0; place < SLICE_ITEMS; place++) {
-      const { json = "", summary = "", output = "" } = items[place] ?? {};
-      args.push(String(json), summary, String(output));
-    }
+  async storeItems(slice: LeasedRun, items: EncodedItems): Promise<EncodedOutcome[]> {
+    const args = sliceArguments(slice, items);
     slice.hold(args.reduce((sum, text) => sum + text.length, 0));
-    return (await this.#finishSlices(args)) ? ended : [];
+    return (await this.#finishSlices(args)) ? items.filter((item) => item !== undefined) : [];
   }
 
   #send(run: LeasedRun, encoded: EncodedOutcome): Promise<Answer> {

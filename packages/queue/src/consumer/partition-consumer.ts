@@ -11,10 +11,11 @@ import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
 import { isSlice } from "../slices.ts";
 import type { CallOuts } from "./call-outs.ts";
+import { type EncodedItems, type EncodedOutcome, encodeItems, encodeOutcome } from "./encoded-outcome.ts";
 import type { Gathering } from "./gathering.ts";
 import { BUFFERS_FULL, type Claimed, LeasedRun, type LeaseHolder, type ReleaseReason } from "./leased-run.ts";
 import { type Member, Membership } from "./membership.ts";
-import { encodeItems, encodeOutcome, type EncodedOutcome, OutcomeWriter } from "./outcome-writer.ts";
+import { OutcomeWriter } from "./outcome-writer.ts";
 import type { Replication } from "./replication.ts";
 import { NoRoomError, RunLoader, type Stored } from "./run-loader.ts";
 import { PartitionSlots, type Slots } from "./slots.ts";
@@ -24,7 +25,7 @@ const RETRY_MS = 100;
 const THROTTLE_MS = { least: 50, perMiB: 50 };
 
 /** A run's outcome, or those of a slice's items. */
-type Executed = EncodedOutcome | (EncodedOutcome | undefined)[];
+type Executed = EncodedOutcome | EncodedItems;
 
 /** What a worker does with its runs. */
 export interface RunHandler {

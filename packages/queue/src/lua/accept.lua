@@ -79,7 +79,7 @@ local function readRecords(request, at, staged)
   for record = 1, request.records do
     local spec, input = unpack(ARGV, at + 3 + 2 * record, at + 4 + 2 * record)
     local id = string.format(string.byte(input, -1) == 30 and "%s-%d+" or "%s-%d", request.id, index)
-    local size = runsIn(id) * (#request.headText + measure(staged, id, "spec", spec)) + measure(staged, id, "input", input)
+    local size = runsIn(id) * (#request.head.text + measure(staged, id, "spec", spec)) + measure(staged, id, "input", input)
     records[record] = { id = id, index = index, spec = spec, input = input, bytes = size }
     index, bytes = index + runsIn(id), bytes + size
   end
@@ -90,7 +90,7 @@ end
 local function accept(request, at, staged)
   local spec, input, sealed = unpack(ARGV, at + 2, at + 4)
   local head, tenant, id = request.head, tenantNamed(request.tenant), request.id
-  local sharedBytes = #request.headText + measure(staged, id, "spec", spec) + measure(staged, id, "input", input) + measure(staged, id, "sealed", sealed)
+  local sharedBytes = #request.head.text + measure(staged, id, "spec", spec) + measure(staged, id, "input", input) + measure(staged, id, "sealed", sealed)
   local records, itemBytes = nil, 0
   if head.batch then
     records, itemBytes = readRecords(request, at, staged)
@@ -132,7 +132,7 @@ end
 local answers, at = {}, 3
 while at <= #ARGV do
   local request, head, staged = cjson.decode(ARGV[at]), decodeHead(ARGV[at + 1]), {}
-  request.head, request.headText, request.acceptedAt = head, ARGV[at + 1], nowText
+  request.head, request.acceptedAt = head, nowText
   local isStored = call("EXISTS", (head.batch and KEY.batch or KEY.run) .. request.id) == 1
   local answer = isStored and ACCEPTED or accept(request, at, staged)
   for _, key in ipairs(staged) do

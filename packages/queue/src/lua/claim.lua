@@ -43,7 +43,7 @@ if advertise() then
     if run and run.state == "running" and run.lease == lease then
       local spec, input, sealed, expedited = unpack(call("HMGET", KEY.run .. run.id, "spec", "input", "sealed", "expedited"))
       claimed[#claimed + 1] = {
-        run.id, run.tenant, run.headText, tonumber(run.attempts), run.acceptedAt, decimal(run.startedAt - run.acceptedAt),
+        run.id, run.tenant, run.head.text, tonumber(run.attempts), run.acceptedAt, decimal(run.startedAt - run.acceptedAt),
         math.ceil(expiresAt(run) - now), spec, input, sealed or "", expedited and 1 or 0,
       }
     end

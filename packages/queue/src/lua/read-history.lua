@@ -2,19 +2,26 @@
 --
 -- In:  the caller; what follows the caller in the indexes' names; the statuses, with spaces between; "after" or "before";
 --      a sequence number, which is left out; and the most to find.
--- Out: the sequence numbers, up to that many for each status; the newest that there is; and of the caller's summaries that have been
---      dropped, the newest and when one last was.
+-- Out: packs that hold at least that many for each status, each as its name, its first number, and the lowest and the
+--      highest that are wanted; the newest number that there is; and of the caller's summaries that have been dropped,
+--      the newest and when one last was.
 -- @include base
 
 local caller, scope, statuses, direction, from, limit = unpack(ARGV)
-local numbers = {}
+local found, isForward = {}, direction == "after"
+from, limit = tonumber(from), tonumber(limit)
 for status in string.gmatch(statuses, "%S+") do
-  local index = KEY.history .. status .. ":" .. caller .. scope
-  local found = direction == "after" and call("ZRANGEBYSCORE", index, "(" .. from, "+inf", "LIMIT", 0, limit)
-    or call("ZREVRANGEBYSCORE", index, "(" .. from, "-inf", "LIMIT", 0, limit)
-  for _, number in ipairs(found) do
-    numbers[#numbers + 1] = tonumber(number)
+  local index, room = KEY.history .. status .. ":" .. caller .. scope, limit
+  -- A pack is listed by its last number, so one that starts before `from` can be listed a little after it.
+  local packs = isForward and call("ZRANGEBYSCORE", index, whole(from + 1), "+inf", "LIMIT", 0, limit)
+    or call("ZREVRANGEBYSCORE", index, whole(from + PACK_SUMMARIES), "-inf", "LIMIT", 0, limit + PACK_SUMMARIES + 1)
+  for _, pack in ipairs(packs) do
+    local last, first = numbersIn(pack)
+    local low, high = isForward and math.max(first, from + 1) or first, isForward and last or math.min(last, from - 1)
+    if low <= high and room > 0 then
+      found[#found + 1], room = { pack, first, low, high }, room - (high - low + 1)
+    end
   end
 end
 local dropped = call("HMGET", KEY.historyDropped .. caller, "newest", "at")
-return respond({ numbers, tonumber(call("HGET", KEY.totals, "lastSummary")) or 0, tonumber(dropped[1]) or 0, tonumber(dropped[2]) or 0 })
+return respond({ found, tonumber(call("HGET", KEY.totals, "lastSummary")) or 0, tonumber(dropped[1]) or 0, tonumber(dropped[2]) or 0 })

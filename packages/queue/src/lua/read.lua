@@ -45,24 +45,25 @@ local function pendingCalls(id, pending)
   return table.concat(calls, ",")
 end
 
-local function fieldsOf(id, outcomeField)
-  return call("HMGET", KEY.run .. id, "v", "state", "tenant", "head", "reason", "attempts", "acceptedAt", "startedAt", "endedAt", outcomeField, "eventBytes", "calls", "callBytes", "pending", "pendingBytes", "stop")
+local function fieldsOf(id)
+  return call("HMGET", KEY.run .. id, "v", "state", "tenant", "head", "reason", "attempts", "acceptedAt", "startedAt", "endedAt", "outcome", "eventBytes", "calls", "callBytes", "pending", "pendingBytes", "stop")
 end
 
 -- A run's fields, and the id of the record that they are from. An item in a slice is queued until it has its outcome.
 local function recordOf(id)
-  local fields = fieldsOf(id, "outcome")
+  local fields = fieldsOf(id)
   if fields[1] then
     return not isSlice(id) and fields, id
   end
   local slice, place = sliceOf(id)
-  fields = slice and fieldsOf(slice, place)
-  if fields and NEXT_STATES[fields[2]] then
+  fields = slice and fieldsOf(slice) or {}
+  if NEXT_STATES[fields[2]] then
     fields[2], fields[6] = "waiting", false
-  elseif not (fields and fields[10]) then
-    return
+    return fields, slice
   end
-  return fields, slice
+  local range = fields[10] and cjson.decode(fields[10])[place + 1]
+  fields[10] = range and call("GETRANGE", valueKey(slice, "outcome"), range[1], range[2]) or ""
+  return fields[10] ~= "" and fields, slice
 end
 
 local function read(caller, id, what, from)

@@ -3,18 +3,25 @@
 -- In:  run ids.
 -- @include slice
 
--- They are dropped in the order in which they would expire, and then in that of their receipt.
-local byTenant, receivedAt = {}, whole(now) .. " "
+local GROUP_RUNS, GROUP_BYTES = 32, 65536
+
+-- Small outcomes of one tenant that expire together are listed, and dropped, as one group. `growing` has the last group
+-- for each such charge.
+local groups, growing = {}, {}
 local function receive(id)
-  local name, charge = unpack(call("HMGET", KEY.run .. id, "tenant", "charge"))
-  if charge then
-    local tenant = tenantNamed(name)
-    local _, bytes, at = endCharge(tenant, charge)
-    call("HDEL", KEY.run .. id, "charge")
-    chargeUntil(tenant, "received", bytes, at)
-    append(byTenant, name, whole(at))
-    append(byTenant, name, receivedAt .. id .. " " .. whole(bytes))
+  local tenant, charge = unpack(call("HMGET", KEY.run .. id, "tenant", "charge"))
+  if not charge then
+    return
   end
+  call("HDEL", KEY.run .. id, "charge")
+  local counter, bytes, at = parseCharge(charge)
+  local name = string.format("%s %d %s", counter, at, tenant)
+  local group = growing[name]
+  if not group or #group == GROUP_RUNS or group.bytes + bytes > GROUP_BYTES then
+    group = { tenant = tenant, counter = counter, at = at, bytes = 0 }
+    growing[name], groups[#groups + 1] = group, group
+  end
+  group[#group + 1], group.bytes = id, group.bytes + bytes
 end
 
 -- A slice has a bit for each outcome that nobody has received, and counts as received when none is left.
@@ -34,7 +41,12 @@ for slice, bits in pairs(unreceived) do
     receive(slice)
   end
 end
-for name, members in pairs(byTenant) do
-  callWithMany("ZADD", KEY.received .. name, members)
+
+-- They are dropped in the order in which they would expire, and then in that of their receipt.
+for _, group in ipairs(groups) do
+  local tenant = tenantNamed(group.tenant)
+  refund(tenant, group.counter, group.bytes, group.at)
+  chargeUntil(tenant, "received", group.bytes, group.at)
+  call("ZADD", KEY.received .. tenant.name, whole(group.at), string.format("%d %s %d", now, table.concat(group, ","), group.bytes))
 end
 return respond({})

@@ -114,8 +114,8 @@ end)
 
 sweepSet(KEY.dueHistory, function(shelf)
   local ttlMs, status, tenant = totals().historyTtlMs, string.match(shelf, "^(%S+) (.*)$")
-  dropSummaries(shelf, whole((now - ttlMs) * 1000), 200)
-  local oldest = call("ZRANGE", indexesOf(status, tenant, "")[2], 0, 0)[1]
+  dropSummaries(shelf, whole((now - ttlMs) * 1000), 100)
+  local oldest = call("ZRANGE", indexesOf(status, tenant, "")[2], 0, 0, "WITHSCORES")[2]
   if oldest then
     -- A little late, so that a busy tenant's go many at a time.
     schedule(KEY.dueHistory, oldest / 1000 + ttlMs + (oldest / 1000 + ttlMs > now and ttlMs / 1000 or 0), shelf)

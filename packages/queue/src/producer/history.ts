@@ -17,10 +17,14 @@ export interface HistoryFilter {
 interface Found {
   partition: Partition;
   number: number;
+  pack: string;
+  /** Its line in that pack. */
+  place: number;
 }
 
 /** What lua/read-history.lua gives. */
-type Index = [numbers: number[], newest: number, newestDropped: number, droppedAt: number];
+type Pack = [name: string, first: number, lowest: number, highest: number];
+type Index = [packs: Pack[], newest: number, newestDropped: number, droppedAt: number];
 
 /** How far a reader of the feed has got in one partition, and when a summary had last been dropped there. */
 type FeedPosition = [number: number, droppedAt: number];
@@ -35,9 +39,19 @@ function decodeCursor(field: string, text: string, length: number): number[] {
   throw new Refusal("invalid_request", `${field} is not a cursor. Give the "next" of an earlier page of this route.`);
 }
 
-/** A summary is stored after its workflow's id. That of a run which the queue ended is the fields of its record. */
-function summaryJson(stored: string): string {
-  const [, summary] = splitLine(stored);
+function foundIn(partition: Partition, packs: Pack[]): Found[] {
+  return packs.flatMap(([pack, first, lowest, highest]) =>
+    Array.from({ length: highest - lowest + 1 }, (_, at) => ({
+      partition,
+      number: lowest + at,
+      pack,
+      place: lowest + at - first,
+    })),
+  );
+}
+
+/** The summary of a run which the queue ended is stored as the fields of its record. */
+function summaryJson(summary: string): string {
   if (summary[0] === "{") return summary;
   const [id, ...fields] = JSON.parse(summary) as [string, ...RecordFields];
   return describeRecord(id, fields, [], 0)[1];
@@ -45,13 +59,15 @@ function summaryJson(stored: string): string {
 
 /** Each one's JSON, or nothing for one that has been dropped since it was found. */
 async function fetchSummaries(found: Found[]): Promise<(string | undefined)[]> {
-  const stored = new Map<Found, string | null | undefined>();
+  const stored = new Map<Found, string | undefined>();
   const fetches = Array.from(
     Map.groupBy(found, ({ partition }) => partition),
     ([partition, some]) =>
       orRefuse(partition, async ({ redis, keys }) => {
-        const texts = await partition.answer(redis.hmget(keys.summaries(), ...some.map(({ number }) => `${number}`)));
-        for (const [at, each] of some.entries()) stored.set(each, texts[at]);
+        const names = [...new Set(some.map(({ pack }) => pack))];
+        const texts = await partition.answer(redis.hmget(keys.summaries(), ...names));
+        const lines = new Map(names.map((name, at) => [name, splitLine(texts[at] ?? "")[1].split("\n")]));
+        for (const each of some) stored.set(each, lines.get(each.pack)?.[each.place]);
       }),
   );
   await Promise.all(fetches);
@@ -77,7 +93,7 @@ export async function listRuns(
     orRefuse(each, async (partition) => {
       const below = from + Number(partition.index < fromPartition);
       const args = [caller, scope, status ?? FINAL_STATUSES.join(" "), "before", below, limit + 1];
-      return (await partition.run<Index>("read-history", args))[0].map((number) => ({ partition, number }));
+      return foundIn(partition, (await partition.run<Index>("read-history", args))[0]);
     }),
   );
   const found = (await Promise.all(searches)).flat().sort((a, b) => oldestFirst(b, a));
@@ -105,13 +121,13 @@ export async function readFeed(
     const position = positions[partition.index] as FeedPosition;
     if (given && !partition.ready) return [];
     const args = [caller, "", FINAL_STATUSES.join(" "), "after", position[0], after === "now" ? 0 : limit];
-    const [numbers, newest, newestDropped, droppedAt] = await orRefuse(partition, () =>
+    const [packs, newest, newestDropped, droppedAt] = await orRefuse(partition, () =>
       partition.run<Index>("read-history", args),
     );
     gap ||= given !== undefined && droppedAt > position[1] && newestDropped > position[0];
     position[1] = droppedAt;
-    if (numbers.length === 0) position[0] = Math.max(position[0], newest);
-    return numbers.map((number) => ({ partition, number }));
+    if (packs.length === 0) position[0] = Math.max(position[0], newest);
+    return foundIn(partition, packs);
   });
   const page = (await Promise.all(searches)).flat().sort(oldestFirst).slice(0, limit);
   for (const { partition, number } of page) (positions[partition.index] as FeedPosition)[0] = number;

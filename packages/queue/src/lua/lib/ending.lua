@@ -40,15 +40,16 @@ local function endBatch(tenant, head)
   tell(watchers, head.batch .. " " .. tenant.name)
 end
 
-local function endItem(run, tenant, failure, message)
+-- `run` is an item, or a slice of which so many have ended.
+local function endItems(run, items, failure, message)
   local batch = batchOf(run.head.batch)
-  batch.open, batch[run.state] = batch.open - 1, batch[run.state] + 1
+  batch.open, batch[run.state] = batch.open - items, batch[run.state] + items
   if failure and run.head.name and call("HSETNX", batch.key, "failure", failure) == 1 then
     call("HSET", batch.key, "failedItem", string.match(run.id, "%d+$"))
   end
   tell(itemWatchers(batch), message)
   if batch.open == 0 then
-    endBatch(tenant, run.head)
+    endBatch(tenantNamed(run.tenant), run.head)
   end
 end
 
@@ -99,7 +100,7 @@ local function endRun(run, ending, ...)
   local message = run.id .. " " .. run.tenant .. (ending.outcome and " " .. ending.outcome or "")
   tell(run.watchers, message)
   if head.batch then
-    endItem(run, tenant, ending.failure, message)
+    endItems(run, 1, ending.failure, message)
   else
     endRequest(run.id, tenant, head, ending.failure)
   end
@@ -110,7 +111,7 @@ local function endRun(run, ending, ...)
 end
 
 local function report(run, what)
-  incidents[#incidents + 1] = { run.id, what, run.tenant, run.headText }
+  incidents[#incidents + 1] = { run.id, what, run.tenant, run.head.text }
 end
 
 -- Ends a run for a reason of the queue's. Whoever reads the record or the summary puts the reason into words.
@@ -123,10 +124,10 @@ local function endFor(run, reason)
   end
   local state = reason == "cancelled" and "cancelled" or "failed"
   local startedAt, attempts = run.state == "running" and run.startedAt or nowText, tostring(run.attempts or 0)
-  local ending = { state = state, bytes = #run.headText, counter = "pinned", failure = "!" .. reason }
-  endRun(run, ending, "head", run.headText, "reason", reason, "attempts", attempts, "acceptedAt", run.acceptedAt, "startedAt", startedAt, "endedAt", nowText)
+  local ending = { state = state, bytes = #run.head.text, counter = "pinned", failure = "!" .. reason }
+  endRun(run, ending, "head", run.head.text, "reason", reason, "attempts", attempts, "acceptedAt", run.acceptedAt, "startedAt", startedAt, "endedAt", nowText)
   if run.head.history then
-    local facts = cjson.encode({ run.id, state, run.tenant, run.headText, reason, attempts, run.acceptedAt, startedAt, nowText })
+    local facts = cjson.encode({ run.id, state, run.tenant, run.head.text, reason, attempts, run.acceptedAt, startedAt, nowText })
     recordHistory(run, { facts }, now, math.max(math.floor((now - startedAt) * 1000 + 0.5), 0), 0)
   end
   report(run, reason)

@@ -5,13 +5,17 @@
 -- each way to ask for it: by caller, by tenant, by workflow, and by both, each for its status. A listing or the feed
 -- then reads only what it returns, however many summaries there are.
 --
+-- The summaries that one script writes for the same indexes get consecutive numbers, and are stored and listed as one
+-- pack. A pack is named by its last number and, if it has several summaries, a hyphen and how many.
+--
 -- Failures and cancellations may take half of the history's budget, and successes what those leave. Within each, the
 -- tenant that keeps most loses its oldest first.
 -- @include memory
 
 local DAY_MS = 86400000
 local USAGE_DAYS = 36
--- What Redis spends on a summary's place in one index, and on one tenant's usage for a day.
+local PACK_BYTES = 16384
+-- What Redis spends on a pack's place in one index, and on one tenant's usage for a day.
 local INDEX_BYTES, USAGE_BYTES = 150, 120
 
 -- `workflow` is empty for a run that has none.
@@ -23,7 +27,7 @@ local function indexesOf(status, tenant, workflow)
   return { start .. caller, start .. tenant, start .. caller .. "?" .. workflow, start .. tenant .. "/" .. workflow }
 end
 
-local function summaryBytes(stored, indexes)
+local function packBytes(stored, indexes)
   return #stored + (#indexes + 1) * INDEX_BYTES
 end
 
@@ -40,29 +44,29 @@ local function countShelf(status, shelf, bytes)
   end
 end
 
--- Drops the oldest summaries of a shelf, up to a sequence number and a count. Feed readers that had not got that far
+-- Drops the oldest packs of a shelf, up to a sequence number and a count. Feed readers that had not got that far
 -- learn of it from `history-dropped`.
 local function dropSummaries(shelf, upTo, most)
   local status, tenant = string.match(shelf, "^(%S+) (.*)$")
-  local numbers = call("ZRANGEBYSCORE", indexesOf(status, tenant, "")[2], "-inf", upTo, "LIMIT", 0, most)
-  if #numbers == 0 then
+  local packs = call("ZRANGEBYSCORE", indexesOf(status, tenant, "")[2], "-inf", upTo, "LIMIT", 0, most)
+  if #packs == 0 then
     return
   end
   local byIndex, freed = {}, 0
-  for at, stored in ipairs(call("HMGET", KEY.summaries, unpack(numbers))) do
+  for at, stored in ipairs(call("HMGET", KEY.summaries, unpack(packs))) do
     local indexes = indexesOf(status, tenant, string.match(stored, "^%S*"))
-    freed = freed + summaryBytes(stored, indexes)
+    freed = freed + packBytes(stored, indexes)
     for _, index in ipairs(indexes) do
-      append(byIndex, index, numbers[at])
+      append(byIndex, index, packs[at])
     end
   end
   for index, members in pairs(byIndex) do
     call("ZREM", index, unpack(members))
   end
-  call("HDEL", KEY.summaries, unpack(numbers))
+  call("HDEL", KEY.summaries, unpack(packs))
   countShelf(status, shelf, -freed)
   local dropped = KEY.historyDropped .. callerOf(tenant)
-  local newest = math.max(tonumber(call("HGET", dropped, "newest")) or 0, tonumber(numbers[#numbers]))
+  local newest = math.max(tonumber(call("HGET", dropped, "newest")) or 0, (numbersIn(packs[#packs])))
   call("HSET", dropped, "newest", whole(newest), "at", whole(now * 1000))
 end
 
@@ -76,44 +80,46 @@ local function evictSummaries()
     end
     local shelf, bytes = unpack(call("ZRANGE", KEY.historySizes .. pool, -1, -1, "WITHSCORES"))
     -- Several at a time are cheaper, but never a large part of the shelf.
-    dropSummaries(shelf, "+inf", math.min(math.ceil(bytes / 20000), 100))
+    dropSummaries(shelf, "+inf", math.min(math.ceil(bytes / (8 * PACK_BYTES)), 100))
   end
   nextDue = now
 end
 
-local newSummaries, newGroups, newUsage = {}, {}, {}
-
--- The summaries of one script that go into the same indexes.
-local function groupOf(run)
-  local name = run.state .. (run.head.workflow or run.tenant)
-  if not newGroups[name] then
-    local workflow = string.match(run.head.workflow or "", "[^/]*$")
-    newGroups[name] = {
-      status = run.state, tenant = run.tenant, start = workflow .. " ", indexes = indexesOf(run.state, run.tenant, workflow),
-      members = {}, bytes = 0,
-    }
-  end
-  return newGroups[name]
-end
+-- `growing` has the last of `newPacks` for each set of indexes.
+local newPacks, growing, newUsage = {}, {}, {}
 
 -- Takes the summaries of runs that have this one's state, tenant and workflow. `endedAt` is in milliseconds, and the
 -- two times are their sums, in whole microseconds.
 local function recordHistory(run, summaries, endedAt, runUs, cpuUs)
-  local all, group = totals(), groupOf(run)
-  local last, members = math.max(all.lastSummary, math.floor(now * 1000) - 1), group.members
-  for at = 1, #summaries do
-    local number, stored = string.format("%d", last + at), group.start .. summaries[at]
-    local stores, indexed = #newSummaries, #members
-    newSummaries[stores + 1], newSummaries[stores + 2], members[indexed + 1], members[indexed + 2] = number, stored, number, number
-    group.bytes = group.bytes + summaryBytes(stored, group.indexes)
+  local indexes = run.state .. (run.head.workflow or run.tenant)
+  for _, summary in ipairs(summaries) do
+    local pack = growing[indexes]
+    if not pack or #pack == PACK_SUMMARIES or pack.bytes + #summary > PACK_BYTES then
+      pack = { status = run.state, tenant = run.tenant, workflow = run.head.workflow or "", bytes = 0 }
+      growing[indexes], newPacks[#newPacks + 1] = pack, pack
+    end
+    pack[#pack + 1], pack.bytes = summary, pack.bytes + #summary
   end
-  all.lastSummary = last + #summaries
 
-  local name = whole(math.floor(endedAt / DAY_MS)) .. " " .. run.tenant
+  local name = string.format("%d %s", endedAt / DAY_MS, run.tenant)
   local sums = newUsage[name] or { 0, 0, 0, 0 }
   newUsage[name] = sums
   sums[1], sums[2] = sums[1] + #summaries, sums[2] + (run.state == "failed" and #summaries or 0)
   sums[3], sums[4] = sums[3] + runUs, sums[4] + cpuUs
+end
+
+-- It is stored as its workflow's id, a space, and a line for each summary.
+local function savePack(pack)
+  local all, workflow = totals(), string.match(pack.workflow, "[^/]*$")
+  all.lastSummary = math.max(all.lastSummary, math.floor(now * 1000) - 1) + #pack
+  pack[1] = workflow .. " " .. pack[1]
+  local last, stored = whole(all.lastSummary), table.concat(pack, "\n")
+  local name, indexes = #pack > 1 and last .. "-" .. #pack or last, indexesOf(pack.status, pack.tenant, workflow)
+  call("HSET", KEY.summaries, name, stored)
+  for _, index in ipairs(indexes) do
+    call("ZADD", index, last, name)
+  end
+  countShelf(pack.status, pack.status .. " " .. pack.tenant, packBytes(stored, indexes))
 end
 
 -- A tenant's usage for a day is four numbers: runs, failures, and microseconds of running and of CPU. It cannot be
@@ -131,15 +137,11 @@ local function saveUsage(day, tenant, sums)
 end
 
 finalizers[#finalizers + 1] = function()
-  if #newSummaries == 0 then
+  if #newPacks == 0 then
     return
   end
-  callWithMany("HSET", KEY.summaries, newSummaries)
-  for _, group in pairs(newGroups) do
-    for _, index in ipairs(group.indexes) do
-      callWithMany("ZADD", index, group.members)
-    end
-    countShelf(group.status, group.status .. " " .. group.tenant, group.bytes)
+  for _, pack in ipairs(newPacks) do
+    savePack(pack)
   end
   for name, sums in pairs(newUsage) do
     local day, tenant = string.match(name, "^(%d+) (.*)$")

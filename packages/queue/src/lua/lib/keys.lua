@@ -85,3 +85,12 @@ end
 local function runsIn(id)
   return isSlice(id) and SLICE_ITEMS or 1
 end
+
+-- The most summaries in a pack: see history.lua.
+local PACK_SUMMARIES = 32
+
+-- The last and the first sequence number in a pack, from its name.
+local function numbersIn(pack)
+  local last, count = string.match(pack, "^(%d+)%-?(%d*)$")
+  return tonumber(last), last - (tonumber(count) or 1) + 1
+end

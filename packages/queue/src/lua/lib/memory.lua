@@ -54,7 +54,7 @@ end
 local expiring = {}
 
 local function noteExpiry(tenant, counter, bytes, at)
-  local name = whole(at) .. " " .. counter .. " " .. tenant.name
+  local name = string.format("%d %s %s", at, counter, tenant.name)
   expiring[name] = (expiring[name] or 0) + bytes
 end
 
@@ -80,7 +80,7 @@ end
 local function chargeFor(tenant, counter, bytes, ttlMs)
   local at = expiryOf(ttlMs)
   chargeUntil(tenant, counter, bytes, at)
-  return counter .. " " .. whole(bytes) .. " " .. whole(at)
+  return string.format("%s %d %d", counter, bytes, at)
 end
 
 -- A large value is written by a command of its own, before the script that makes use of it. Room is reserved first,
@@ -91,11 +91,17 @@ local function reserve(tenant, counter, bytes)
   return chargeFor(tenant, counter, bytes, STAGED_MS)
 end
 
--- Refunds what `chargeFor` gave. Returns its counter, its bytes and its end.
-local function endCharge(tenant, charge)
+-- The counter, the bytes and the end of what `chargeFor` gave.
+local function parseCharge(charge)
   local counter, bytes, at = string.match(charge, "^(%S+) (%S+) (%S+)$")
-  refund(tenant, counter, tonumber(bytes), tonumber(at))
   return counter, tonumber(bytes), tonumber(at)
+end
+
+-- Refunds that. Returns its counter and its bytes.
+local function endCharge(tenant, charge)
+  local counter, bytes, at = parseCharge(charge)
+  refund(tenant, counter, bytes, at)
+  return counter, bytes
 end
 
 local function keptKeysOf(id)
@@ -120,18 +126,20 @@ local function evictOutcomes()
   local function excess()
     return pinnedBytes(all) + all.received - all.keptBudget
   end
-  for _ = 1, 40 do
+  local runs = 0
+  while runs < 2000 do
     local name = excess() > 0 and call("ZRANGE", KEY.keepers, -1, -1)[1]
     local oldest = name and call("ZRANGE", KEY.received .. name, 0, 49, "WITHSCORES")
     if not oldest or #oldest == 0 then
       return
     end
-    local tenant, keys, dropped = tenantNamed(name), {}, 0
+    local tenant, dropped = tenantNamed(name), 0
     for index = 1, #oldest, 2 do
-      local id, bytes = string.match(oldest[index], "^%d+ (%S+) (%d+)$")
+      local ids, bytes = string.match(oldest[index], "^%d+ (%S+) (%d+)$")
       refund(tenant, "received", tonumber(bytes), tonumber(oldest[index + 1]))
-      for _, key in ipairs(keptKeysOf(id)) do
-        keys[#keys + 1] = key
+      for id in string.gmatch(ids, "[^,]+") do
+        call("UNLINK", unpack(keptKeysOf(id)))
+        runs = runs + 1
       end
       dropped = dropped + 1
       -- A little more than is needed, so that the next few scripts need not evict.
@@ -140,7 +148,6 @@ local function evictOutcomes()
       end
     end
     call("ZREMRANGEBYRANK", KEY.received .. name, 0, dropped - 1)
-    call("UNLINK", unpack(keys))
     saveKeeper(tenant)
   end
   nextDue = now

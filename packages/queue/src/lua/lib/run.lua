@@ -28,9 +28,13 @@ local NEXT_STATES = {
 }
 local HOLDS_SLOT = { dispatched = true, running = true }
 
+-- A head keeps the JSON that it came from as `text`.
 local heads = {}
 local function decodeHead(text)
-  heads[text] = heads[text] or cjson.decode(text)
+  if not heads[text] then
+    heads[text] = cjson.decode(text)
+    heads[text].text = text
+  end
   return heads[text]
 end
 
@@ -42,7 +46,7 @@ local function openRun(id)
     return nil, version and version ~= VERSION
   end
   return {
-    id = id, state = state, tenant = tenant, head = decodeHead(head), headText = head, line = line, bytes = bytes,
+    id = id, state = state, tenant = tenant, head = decodeHead(head), line = line, bytes = bytes,
     watchers = watchers, acceptedAt = acceptedAt, queuedAt = queuedAt or acceptedAt, lease = lease, startedAt = startedAt,
     attempts = attempts, stop = stop, eventBytes = tonumber(eventBytes) or 0, declined = declined, holding = holding,
   }
@@ -151,7 +155,7 @@ end
 -- A run that has yet to be stored. `like` has its tenant, head and line, and when it was accepted.
 local function newRun(id, like, bytes, queuedAt)
   return {
-    id = id, state = "new", tenant = like.tenant, head = like.head, headText = like.headText, line = like.line, bytes = bytes,
+    id = id, state = "new", tenant = like.tenant, head = like.head, line = like.line, bytes = bytes,
     acceptedAt = like.acceptedAt, queuedAt = queuedAt, eventBytes = 0, position = false, watchers = false,
   }
 end
@@ -159,7 +163,7 @@ end
 -- Makes a new run's record, with the given fields too.
 local function store(run, state, ...)
   count(tenantNamed(run.tenant), "bytes", run.bytes)
-  move(run, state, "v", VERSION, "tenant", run.tenant, "head", run.headText, "line", run.line, "bytes", whole(run.bytes), "acceptedAt", run.acceptedAt, ...)
+  move(run, state, "v", VERSION, "tenant", run.tenant, "head", run.head.text, "line", run.line, "bytes", whole(run.bytes), "acceptedAt", run.acceptedAt, ...)
 end
 
 -- Whatever a script has done, it ends by giving the free slots to waiting runs.

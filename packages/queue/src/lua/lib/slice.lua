@@ -4,7 +4,7 @@
 --
 -- Such a try can be forgotten at any moment, as nobody could see it. So whenever an item needs anything of its own,
 -- because it failed, awaits something, or is cancelled, the slice is split into ordinary runs, and nothing else has to
--- know of slices. A slice that has ended keeps the outcomes of its items that succeeded, by their places in it.
+-- know of slices. A slice that has ended keeps the outcomes of its items that succeeded: see finish-slices.lua.
 -- @include run
 
 -- The slice that an item would be in, and its place there. Nothing, for the id of a single run.
@@ -20,12 +20,12 @@ local function firstIndexOf(slice)
   return tonumber(string.match(slice.id, "(%d+)%+$"))
 end
 
--- Deletes a slice's record. Each of its items gets one and waits in its line, unless its place is in `ended`.
--- Returns those items.
-local function split(slice, ended)
+-- Deletes a slice's record. Each of its items gets one and waits in its line, unless it has an entry in
+-- `ended`, of which there are `endedItems`. Returns the items that got one.
+local function split(slice, ended, endedItems)
   local key, tenant, first, items = KEY.run .. slice.id, tenantNamed(slice.tenant), firstIndexOf(slice), {}
   local queuedAt = slice.state == "running" and nowText or slice.queuedAt
-  local spec, input = unpack(ended and ended.all and {} or call("HMGET", key, "spec", "input"))
+  local spec, input = unpack(endedItems == SLICE_ITEMS and {} or call("HMGET", key, "spec", "input"))
   if slice.state ~= "running" then
     call("ZREM", KEY.due, slice.id)
   end
@@ -35,8 +35,8 @@ local function split(slice, ended)
 
   local place = 0
   for text in string.gmatch(input or "", "([^\30]*)\30") do
-    if not (ended and ended[place]) then
-      local item = newRun(string.format("%s-%d", slice.head.batch, first + place), slice, #slice.headText + #spec + #text, queuedAt)
+    if not (ended and ended[place + 1]) then
+      local item = newRun(string.format("%s-%d", slice.head.batch, first + place), slice, #slice.head.text + #spec + #text, queuedAt)
       item.position, item.watchers, item.declined = slice.acceptedAt * 1000 + first + place, slice.watchers, slice.declined
       store(item, "waiting", "spec", spec, "input", text, "queuedAt", queuedAt)
       if slice.watchers then
