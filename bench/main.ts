@@ -10,6 +10,7 @@ import { growing } from "./rows/growth.ts";
 import { waysIn } from "./rows/interfaces.ts";
 import { reading } from "./rows/reading.ts";
 import { requestFields } from "./rows/request-fields.ts";
+import { sharing } from "./rows/sharing.ts";
 import { workerd } from "./rows/workerd.ts";
 import { type Result, Stage } from "./stage.ts";
 
@@ -19,6 +20,7 @@ const ROWS = {
   ...features,
   fields: requestFields,
   ...crowds,
+  ...sharing,
   cluster,
   ...waysIn,
   reading,

@@ -53,5 +53,6 @@ export function bodies(template: object, number = (n: number): number => n): (n:
   return (n) => parts.join(String(number(n)));
 }
 
-/** The small function, for each of 1,000 tenants in turn. */
-export const thousandTenants = bodies(request(TRANSFORM, SMALL, { tenant: `tenant ${N}` }), (n) => n % 1000);
+/** The small function, for each of so many tenants in turn. */
+export const tenantsInTurn = (tenants: number): ((n: number) => string) =>
+  bodies(request(TRANSFORM, SMALL, { tenant: `tenant ${N}` }), (n) => n % tenants);

@@ -12,7 +12,7 @@ import {
   REPORT,
   request,
   SMALL,
-  thousandTenants,
+  tenantsInTurn,
   TRANSFORM,
 } from "../workloads.ts";
 
@@ -56,23 +56,19 @@ function row({ label, atLeast, callers, ours, theirs = small }: Case): Row {
 const same = (given: object): Pick<Case, "ours" | "theirs"> => ({ ours: () => given, theirs: bodies(given) });
 const before = (line: string, fields?: object): object => request(`${line}\n${TRANSFORM}`, SMALL, fields);
 
-const tenants: Row = async (stage) => {
-  const [fnq, baseline] = await Promise.all([stage.fnq(), stage.baseline()]);
-  const [{ value, detail }, peakMb] = await withPeakMb(
-    fnq.pid,
-    compare(side(fnq.url, 128, thousandTenants), side(baseline, 128, thousandTenants)),
-    2000,
-  );
-  const label = "1,000 tenants in turn";
-  return {
-    label,
-    value,
-    unit: "x",
-    target: { atLeast: 0.75 },
-    detail: `${detail}; ${peakMb.toFixed(0)} MB`,
-    bar: "fnq",
+function tenantsRow(tenants: number, callers: number, atLeast?: number): Row {
+  return async (stage) => {
+    const [{ url, pid }, baseline] = await Promise.all([stage.fnq(), stage.baseline()]);
+    const body = tenantsInTurn(tenants);
+    const comparing = compare(withCpu(pid, side(url, callers, body)), side(baseline, callers, body));
+    const [{ value, detail }, peakMb] = await withPeakMb(pid, comparing, 2000);
+    const [label, target] = [
+      `${tenants.toLocaleString("en")} tenants in turn, ${callers} callers`,
+      atLeast ? { atLeast } : undefined,
+    ];
+    return { label, value, unit: "x", target, detail: `${detail}; ${peakMb.toFixed(0)} MB`, bar: "fnq" };
   };
-};
+}
 
 const ITEMS = 10_000;
 
@@ -151,5 +147,6 @@ export const againstBaseline: Record<string, Row> = {
     callers: 16,
     ours: () => request(PYTHON_TRANSFORM, SMALL, { language: "python" }),
   }),
-  tenants,
+  "some-tenants": tenantsRow(100, 2),
+  tenants: tenantsRow(1000, 128, 0.75),
 };

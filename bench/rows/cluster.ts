@@ -4,7 +4,7 @@ import { RedisCluster } from "../../test/harness/redis-cluster.ts";
 import { RedisServer } from "../../test/harness/redis.ts";
 import { drive } from "../load.ts";
 import { redisFigures, type Row, type Stage } from "../stage.ts";
-import { thousandTenants } from "../workloads.ts";
+import { tenantsInTurn } from "../workloads.ts";
 
 /** docs/redis.md advises three to five. */
 const PARTITIONS_PER_SHARD = 4;
@@ -20,7 +20,7 @@ async function cpuPerRun(stage: Stage, servers: RedisServer[]): Promise<number[]
   const [{ url }] = await Promise.all([startFnq(stage, "api", env), startFnq(stage, "worker", env)]);
   const read = (): Promise<number[]> =>
     Promise.all(servers.map(async ({ client }) => sum(await redisFigures(client, "used_cpu_user", "used_cpu_sys"))));
-  const load = { url, callers: 128, body: thousandTenants };
+  const load = { url, callers: 128, body: tenantsInTurn(1000) };
   await drive({ ...load, requests: 2000 });
   const before = await read();
   const { requests } = await drive({ ...load, requests: 5000 });

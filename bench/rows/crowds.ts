@@ -1,7 +1,7 @@
 // Many runs at once, and what they cost Redis.
 import { drive } from "../load.ts";
-import { describe, redisFigures, type Result, type Row, withPeakMb } from "../stage.ts";
-import { bodies, request, SMALL, TRANSFORM } from "../workloads.ts";
+import { redisFigures, type Result, type Row, withPeakMb } from "../stage.ts";
+import { bodies, request, TRANSFORM } from "../workloads.ts";
 
 const waiting: Row = async (stage) => {
   const host = await stage.upstream(1000);
@@ -34,24 +34,6 @@ const waiting: Row = async (stage) => {
   ];
 };
 
-const neighbour: Row = async (stage) => {
-  const { url } = await stage.fnq();
-  const burn = bodies({ tenant: "loud", code: "let x = 0; for (let i = 0; i < 1e8; i++) x ^= i; return x" });
-  const quiet = (seconds: number) =>
-    drive({ url, callers: 1, seconds, body: bodies(request(TRANSFORM, SMALL, { tenant: "quiet" })) });
-  const loud = drive({ url, callers: 64, body: burn, seconds: 12 });
-  await quiet(2);
-  const figures = await quiet(10);
-  const detail = `${describe(figures)}; the other, with 64 callers, ${describe(await loud)}`;
-  return {
-    label: "A quiet tenant's p99 beside one that burns CPU",
-    value: figures.p99Ms,
-    unit: "ms",
-    target: { atMost: 50 },
-    detail,
-  };
-};
-
 const redis: Row = async (stage) => {
   const fnq = await stage.fnq();
   const read = () =>
@@ -77,4 +59,4 @@ const redis: Row = async (stage) => {
   return results;
 };
 
-export const crowds: Record<string, Row> = { waiting, neighbour, redis };
+export const crowds: Record<string, Row> = { waiting, redis };
