@@ -6,17 +6,11 @@ import { drive } from "../load.ts";
 import { redisFigures, type Row, type Stage } from "../stage.ts";
 import { tenantsInTurn } from "../workloads.ts";
 
-/** docs/redis.md advises three to five. */
-const PARTITIONS_PER_SHARD = 4;
-
 const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
 
 /** Each server's CPU for a run, in microseconds. */
 async function cpuPerRun(stage: Stage, servers: RedisServer[]): Promise<number[]> {
-  const env = {
-    ...servers[0]?.env,
-    REDIS_PARTITIONS: String(servers.length > 1 ? PARTITIONS_PER_SHARD * servers.length : 1),
-  };
+  const env = servers[0]?.env;
   const [{ url }] = await Promise.all([startFnq(stage, "api", env), startFnq(stage, "worker", env)]);
   const read = (): Promise<number[]> =>
     Promise.all(servers.map(async ({ client }) => sum(await redisFigures(client, "used_cpu_user", "used_cpu_sys"))));

@@ -6,8 +6,8 @@ import { promisify } from "node:util";
 import { Fnq, type RunRequest } from "../../packages/client/src/index.ts";
 import { ROOT } from "../../test/harness/fnq.ts";
 import { ScriptedModel } from "../../test/harness/scripted-model.ts";
-import { drive, type Figures, repeat } from "../load.ts";
-import { compare, describe, type Result, ROUND_SECONDS, type Row } from "../stage.ts";
+import { drive, repeat } from "../load.ts";
+import { compare, type Result, ROUND_SECONDS, type Row, type Side } from "../stage.ts";
 import { bodies, LARGE, orders, request, SMALL, TRANSFORM } from "../workloads.ts";
 
 /** With an empty environment: settings such as NODE_EXTRA_CA_CERTS slow every start of Node, and would flatter a ratio. */
@@ -15,6 +15,23 @@ const run = (program: string, args: string[]): Promise<unknown> =>
   promisify(execFile)(program, args, { env: {}, maxBuffer: Infinity });
 const INSTALLED_CLI = join(ROOT, "dist/lib/fnq.cjs");
 const buildPackage = (): Promise<unknown> => run(process.execPath, [join(ROOT, "scripts/package.ts")]);
+
+const oneAtATime =
+  (call: () => Promise<unknown>): Side =>
+  (seconds) =>
+    repeat([call], { seconds });
+
+/** Each way's median time, and its ratio to the first way's. */
+async function timeEach(ways: Record<string, Side>, size: string): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const [way, side] of Object.entries(ways)) {
+    await side(1);
+    const { p50Ms } = await side(ROUND_SECONDS);
+    const detail = `${(p50Ms / (results[0]?.value ?? p50Ms)).toFixed(2)}x the time by HTTP`;
+    results.push({ label: `Median by ${way}, ${size}`, value: p50Ms, unit: "ms", detail });
+  }
+  return results;
+}
 
 const interfaces: Row = async (stage) => {
   const model = await ScriptedModel.start(stage);
@@ -33,28 +50,18 @@ const interfaces: Row = async (stage) => {
       model.script(TRANSFORM);
       return client.generate({ prompt: "Add up the paid orders.", params: fields.params });
     };
-    const ways: Record<string, (seconds: number) => Promise<Figures>> = {
+    const ways: Record<string, Side> = {
       HTTP: (seconds) => drive({ url, callers: 1, body: bodies(fields), seconds }),
       "executor route": (seconds) =>
         drive({ url, path: "/api/function/execute", callers: 1, body: bodies(fields), seconds }),
       "batch of one": (seconds) => drive({ url, path: "/v1/batches", callers: 1, body: batch, seconds }),
-      client: (seconds) => repeat([() => client.result(fields)], { seconds }),
-      "client, with events": (seconds) => repeat([stream], { seconds }),
-      check: (seconds) => repeat([() => client.check(fields)], { seconds }),
-      "the wand, without its model": (seconds) => repeat([generate], { seconds }),
-      "fnq run": (seconds) =>
-        repeat([() => run(process.execPath, [INSTALLED_CLI, "run", code, "--params", params])], { seconds }),
+      client: oneAtATime(() => client.result(fields)),
+      "client, with events": oneAtATime(stream),
+      check: oneAtATime(() => client.check(fields)),
+      "the wand, without its model": oneAtATime(generate),
+      "fnq run": oneAtATime(() => run(process.execPath, [INSTALLED_CLI, "run", code, "--params", params])),
     };
-    for (const [way, side] of Object.entries(ways)) {
-      await side(1);
-      const figures = await side(ROUND_SECONDS);
-      results.push({
-        label: `Median by ${way}, ${size} input`,
-        value: figures.p50Ms,
-        unit: "ms",
-        detail: describe(figures),
-      });
-    }
+    results.push(...(await timeEach(ways, `${size} input`)));
   }
   return results;
 };
@@ -72,24 +79,16 @@ const batches: Row = async (stage) => {
     const items = Array.from({ length }, (_, n) => ({ params: { n, orders: orders(3) } }));
     writeFileSync(lines, items.map(({ params }) => JSON.stringify(params)).join("\n"));
     const body = JSON.stringify({ code: quiet, items });
-    const ways: Record<string, () => Promise<unknown>> = {
-      HTTP: () => drive({ url, path: "/v1/batches", callers: 1, requests: 1, body: () => body }),
-      client: () => client.batch({ code: quiet, items }),
-      "client, in pages": async () =>
-        Array.fromAsync(client.batchRuns((await client.submitBatch({ code: quiet, items })).id)),
-      "fnq batch --url": () => run(process.execPath, [INSTALLED_CLI, "batch", code, lines, "--url", url]),
-      "fnq batch": () => run(process.execPath, [INSTALLED_CLI, "batch", code, lines]),
+    const inPages = async (): Promise<unknown> =>
+      Array.fromAsync(client.batchRuns((await client.submitBatch({ code: quiet, items })).id));
+    const ways: Record<string, Side> = {
+      HTTP: (seconds) => drive({ url, path: "/v1/batches", callers: 1, body: () => body, seconds }),
+      client: oneAtATime(() => client.batch({ code: quiet, items })),
+      "client, in pages": oneAtATime(inPages),
+      "fnq batch --url": oneAtATime(() => run(process.execPath, [INSTALLED_CLI, "batch", code, lines, "--url", url])),
+      "fnq batch": oneAtATime(() => run(process.execPath, [INSTALLED_CLI, "batch", code, lines])),
     };
-    for (const [way, send] of Object.entries(ways)) {
-      await repeat([send], { seconds: 1 });
-      const figures = await repeat([send], { seconds: ROUND_SECONDS });
-      results.push({
-        label: `Median by ${way}, ${length} items`,
-        value: figures.p50Ms,
-        unit: "ms",
-        detail: describe(figures),
-      });
-    }
+    results.push(...(await timeEach(ways, `${length} items`)));
   }
   return results;
 };
@@ -98,10 +97,7 @@ const cli: Row = async (stage) => {
   await buildPackage();
   const file = join(stage.tempDir(), "function.js");
   writeFileSync(file, "return 1 + 1");
-  const node =
-    (...args: string[]) =>
-    (seconds: number) =>
-      repeat([() => run(process.execPath, args)], { seconds });
+  const node = (...args: string[]): Side => oneAtATime(() => run(process.execPath, args));
   const figures = await compare(node("-e", "0"), node(INSTALLED_CLI, "run", file), "latency");
   return { label: "Time of fnq run, against node -e 0", ...figures, unit: "x", target: { atMost: 4 } };
 };
