@@ -28,19 +28,24 @@ export const ROUND_SECONDS = 3;
 export const describe = ({ perSecond, p50Ms, cpuMicros }: Figures): string =>
   `${perSecond.toFixed(0)}/s, median ${p50Ms.toFixed(2)} ms${cpuMicros ? `, CPU ${cpuMicros.map(Math.round).join(" + ")} µs` : ""}`;
 
-/** Times two sides in turn: a round to warm up, then the median of three by their ratio. */
-export async function compare(
+/** A round to warm up, then the median of three by their value. */
+export async function medianRound<Round extends { value: number }>(round: () => Promise<Round>): Promise<Round> {
+  await round();
+  const rounds: [Round, Round, Round] = [await round(), await round(), await round()];
+  return rounds.sort((a, b) => a.value - b.value)[1];
+}
+
+/** Times two sides in turn, and gives the median of their ratio. */
+export function compare(
   ours: Side,
   theirs: Side,
   by: "rate" | "latency" = "rate",
 ): Promise<{ value: number; detail: string; own?: Figures }> {
-  const rounds = [];
-  for (let round = 0; round < 4; round++) {
+  return medianRound(async () => {
     const [other, own] = [await theirs(ROUND_SECONDS), await ours(ROUND_SECONDS)];
     const value = by === "rate" ? own.perSecond / other.perSecond : other.p50Ms / own.p50Ms;
-    rounds.push({ value, own, detail: `${describe(own)}; against ${describe(other)}` });
-  }
-  return rounds.slice(1).sort((a, b) => a.value - b.value)[1] ?? { value: NaN, detail: "" };
+    return { value, own, detail: `${describe(own)}; against ${describe(other)}` };
+  });
 }
 
 /** The processes that one row needs. Each row gets new ones, with default settings. */

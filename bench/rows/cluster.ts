@@ -3,29 +3,31 @@ import { startFnq } from "../../test/harness/fnq.ts";
 import { RedisCluster } from "../../test/harness/redis-cluster.ts";
 import { RedisServer } from "../../test/harness/redis.ts";
 import { drive } from "../load.ts";
-import { redisFigures, type Row, type Stage } from "../stage.ts";
+import { medianRound, redisFigures, type Row, type Stage } from "../stage.ts";
 import { tenantsInTurn } from "../workloads.ts";
 
 const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
 
-/** Each server's CPU for a run, in microseconds. */
-async function cpuPerRun(stage: Stage, servers: RedisServer[]): Promise<number[]> {
+/** Starts an API and a worker on the servers. Resolves to a round of load, which gives each one's CPU for a run, in µs. */
+async function roundOn(stage: Stage, servers: RedisServer[]): Promise<() => Promise<number[]>> {
   const env = servers[0]?.env;
   const [{ url }] = await Promise.all([startFnq(stage, "api", env), startFnq(stage, "worker", env)]);
   const read = (): Promise<number[]> =>
     Promise.all(servers.map(async ({ client }) => sum(await redisFigures(client, "used_cpu_user", "used_cpu_sys"))));
-  const load = { url, callers: 128, body: tenantsInTurn(1000) };
-  await drive({ ...load, requests: 2000 });
-  const before = await read();
-  const { requests } = await drive({ ...load, requests: 5000 });
-  const after = await read();
-  await stage.close();
-  return after.map((seconds, index) => ((seconds - (before[index] ?? 0)) * 1e6) / requests);
+  return async () => {
+    const before = await read();
+    const { requests } = await drive({ url, callers: 128, body: tenantsInTurn(1000), requests: 3000 });
+    return (await read()).map((seconds, index) => ((seconds - (before[index] ?? 0)) * 1e6) / requests);
+  };
 }
 
 export const cluster: Row = async (stage) => {
-  const one = sum(await cpuPerRun(stage, [await RedisServer.start(stage)]));
-  const shards = await cpuPerRun(stage, (await RedisCluster.start(stage)).nodes);
+  const onOne = await roundOn(stage, [await RedisServer.start(stage)]);
+  const onShards = await roundOn(stage, (await RedisCluster.start(stage)).nodes);
+  const { one, shards } = await medianRound(async () => {
+    const [one, shards] = [sum(await onOne()), await onShards()];
+    return { value: sum(shards) / one, one, shards };
+  });
   const label = "1,000 tenants on three shards";
   return [
     {
