@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Budget } from "@fnq/budget";
 import type { Egress } from "@fnq/egress";
-import type { Bundle, Declined, PackageImport, RunHost } from "@fnq/engine";
-import { LONGEST_TIMER_MS, MiB, type RunError } from "@fnq/protocol";
+import { type Bundle, declineAt, type Declined, type PackageImport, type RunHost } from "@fnq/engine";
+import { MiB, type RunError } from "@fnq/protocol";
 import type { Settings } from "@fnq/settings";
 import { BundleFailure } from "./bundle-failure.ts";
 import type { BundleContents, BundleMaker } from "./bundle-maker.ts";
@@ -74,8 +74,7 @@ export class Bundles {
     wanted.waits.add(resolve);
     if (!this.#lines.has(tenant)) void this.#serve(tenant, line);
 
-    const leftMs = (startBy ?? Infinity) - Date.now();
-    const expiry = leftMs < LONGEST_TIMER_MS ? setTimeout(resolve, leftMs, { declined: "ttl" }) : undefined;
+    const expiry = declineAt(startBy, resolve);
     host.stop.listen(resolve);
     host.waiting?.(true);
     const end = await promise;

@@ -1,5 +1,4 @@
-import type { Declined, Stop } from "@fnq/engine";
-import { LONGEST_TIMER_MS } from "@fnq/protocol";
+import { declineAt, type Declined, type Stop } from "@fnq/engine";
 
 /** How long a run that could go to another worker waits here. It covers room that is just being given back. */
 const WAIT_MS = 250;
@@ -81,8 +80,7 @@ export async function waitToStart(
 ): Promise<Declined | undefined> {
   delayed();
   const { promise, resolve, reject } = Promise.withResolvers<Declined | undefined>();
-  const leftMs = (startBy ?? Infinity) - Date.now();
-  const timer = leftMs < LONGEST_TIMER_MS ? setTimeout(resolve, leftMs, { declined: "ttl" }) : undefined;
+  const timer = declineAt(startBy, resolve);
   opened.then(() => resolve(undefined), reject);
   stop.listen(() => resolve(undefined));
   return promise.finally(() => clearTimeout(timer));

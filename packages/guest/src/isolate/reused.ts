@@ -53,9 +53,10 @@ export async function tryEach(
     const run = new GuestRun({ ...shared, inputs: [...shared.inputs, layer] }, engine);
     begin(run, tried.length);
     await run.start(program);
-    const heldMs = -now + (now = elapsedMs());
+    const startedAt = now;
+    now = elapsedMs();
     const chars = log.length + (success?.json?.length ?? 0);
-    tried.push(success ? [heldMs, log, success.json] : null);
+    tried.push(success ? [now - startedAt, log, success.json] : null);
     [log, success] = ["", undefined];
     if (now > lastStart || chars > SMALL_OUTCOME_BYTES) break;
   }

@@ -53,8 +53,8 @@ export class IsolatePool {
   }
 
   giveBack(isolate: WarmIsolate): void {
-    if (this.#isSpent(isolate, isolate.heapBytes()) || !this.#admits(isolate, isolate.heapBytes()))
-      return isolate.dispose();
+    const withGarbage = isolate.heapBytes();
+    if (this.#isSpent(isolate, withGarbage) || !this.#admits(isolate, withGarbage)) return isolate.dispose();
     isolate.collectIfDue();
     const bytes = isolate.heapBytes();
 

@@ -208,9 +208,11 @@ export class PartitionConsumer implements LeaseHolder, Member {
 
   /** Resolves to the outcomes that are now final. */
   async #store(run: LeasedRun, executed: Executed): Promise<EncodedOutcome[] | "repeat"> {
-    if (!Array.isArray(executed) || executed.length > 0) this.slots.all.prefetch.gotThrough();
-    if (Array.isArray(executed))
+    if (Array.isArray(executed)) {
+      if (executed.length > 0) this.slots.all.prefetch.gotThrough();
       return (await this.#untilAnswered(run, () => this.#writer.storeItems(run, executed))) ?? [];
+    }
+    this.slots.all.prefetch.gotThrough();
     const gathered = this.#worker.gathering?.hold(run.waitedHereMs(executed.outcome));
     if (gathered && typeof executed.json === "string") await gathered;
     const end = await this.#writer.store(run, executed);
