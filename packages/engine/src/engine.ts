@@ -52,7 +52,7 @@ export interface EngineResult {
   warnings?: Warning[];
   /** Whether the run's isolate had served one before. */
   warm?: boolean;
-  /** It succeeded in a reused context, and needed no fresh one. */
+  /** It succeeded in a context that serves many runs, and only computed. */
   reused?: boolean;
   /** For a slice: its first items, with null for one that did not succeed. The others are as if they had never run. */
   items?: (ItemResult | null)[];
@@ -62,6 +62,10 @@ export interface EngineResult {
 
 /** The most runs in a slice. The queue stores a batch's in slices of just this many, as its lua/lib/keys.lua says too. */
 export const SLICE_ITEMS = 32;
+
+/** Whether single runs like this one are worth a slice. That runs on one thread, so longer ones are better apart. */
+export const isQuick = ({ reused = false, cpuMs }: Pick<EngineResult, "reused" | "cpuMs">): boolean =>
+  reused && cpuMs < 1;
 
 export type ItemResult = Pick<EngineResult, "result" | "log" | "runMs" | "cpuMs">;
 

@@ -53,7 +53,7 @@ export interface LoadedRun {
    * are laid over earlier ones by top-level key. Only the guest parses them.
    */
   inputs: JsonText[];
-  /** Makes it a slice of a batch: one run for each of these, with it as a last layer of inputs. */
+  /** Makes it a slice: one run for each of these, with it as a last layer of inputs. */
   items?: string[];
   credentials: Credentials;
   /** When its TTL ends, as `Date.now()` counts. Absent for a run that has no queue to go back to. */

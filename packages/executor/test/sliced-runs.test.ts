@@ -1,6 +1,6 @@
 // Single runs of one quick program that arrive together go to a runner as one slice.
-import { Stop } from "@fnq/engine";
-import { beforeEach, expect, test, vi } from "vitest";
+import { isQuick, Stop } from "@fnq/engine";
+import { beforeEach, describe, expect, test, vi } from "vitest";
 import { RunnerProcess } from "../../isolate/src/supervisor/runner-process.ts";
 import { useHarness } from "./harness.ts";
 
@@ -20,7 +20,6 @@ const gives = (n, who = "a") => ({ result: [n, who], stdout: `${n}\n` });
 beforeEach(async () => {
   // A tenant of its own, as a try that failed keeps its tenant's program out of reused contexts for a while.
   const tenant = expect.getState().currentTestName;
-  const isQuick = ({ reused, cpuMs }) => reused && cpuMs < 1;
   for (let tries = 0; !isQuick(await execute(request(0, { tenant }))); tries++) expect(tries).toBeLessThan(200);
   sent.mockClear();
 });
@@ -70,4 +69,56 @@ test("a run in a slice is charged for its own hashes, and cannot reach those of 
   }, 20_000);
   expect([kept.result, thief, rest[0].result]).toEqual(['"kept"', undefined, '"d41d8cd98f00b204e9800998ecf8427e"']);
   expect(rest.at(-1).cpuMs).toBeGreaterThan(2);
+});
+
+describe("an agent's slice", () => {
+  const agent = (body) => ({ profile: "agent", code: `export default async function (params) {\n${body}\n}` });
+  const slice = (tenant, body) => ({
+    ...load({ ...agent(body), tenant }),
+    items: NUMBERS.map((n) => JSON.stringify({ params: { n } })),
+  });
+  /** On a busy machine, a slice may run out of time before its last item. */
+  const tryAll = (tenant, body) =>
+    vi.waitUntil(async () => {
+      const outcomes = await executor.trySlice(slice(tenant, body), { stop: new Stop() });
+      return outcomes.length === NUMBERS.length && outcomes;
+    }, 20_000);
+
+  test("may await, and what a run leaves behind never reaches the next", async ({ task }) => {
+    const outcomes = await tryAll(
+      task.name,
+      `void (async () => { for (let turn = 0; turn < 200; turn++) { await 0; if (turn > 50) console.log("late") } })();
+      if (params.n === 3) await new Promise(() => {});
+      if (params.n === 5) throw new Error("mine");
+      console.log(await Promise.resolve(params.n));
+      return Buffer.from([params.n]).toString("hex")`,
+    );
+    expect(outcomes).toMatchObject(
+      NUMBERS.map((n) => (n === 3 || n === 5 ? undefined : { result: `"0${n}"`, stdout: `${n}\n`, yielded: [] })),
+    );
+  });
+
+  test.for([
+    ["calls an API", "await globalThis['ap' + 'is'].execute('any', {}).catch(() => {})"],
+    ["starts a slow call", "void crypto.subtle.digest('SHA-256', Buffer.from('a'))"],
+    ["waits for a slow call", "crypto.pbkdf2Sync('a', 'b', 1, 4, 'sha1')"],
+    ["leaves a rejection unhandled", "void Promise.reject(new Error('stray'))"],
+    ["never lets its promises end", "void (async () => { for (;;) await 0 })()"],
+  ])("is forgotten if a run %s", async ([tenant, misdeed]) => {
+    const beforeCallOut = vi.fn();
+    const body = `if (params.n === 0) ${misdeed}; return 1`;
+    expect(await executor.trySlice(slice(tenant, body), { stop: new Stop(), beforeCallOut })).toEqual([]);
+    expect(beforeCallOut).not.toHaveBeenCalled();
+    expect(await run({ ...agent(body), tenant, params: { n: 0 } })).toMatchObject({ result: 1 });
+  });
+
+  test.for([
+    ["return Buffer.from('a').length", true],
+    ["await crypto.subtle.digest('SHA-256', Buffer.from('a'))", false],
+    ["crypto.pbkdf2Sync('a', 'b', 1, 4, 'sha1')", false],
+    ["if (params.never) await tools.any()", false],
+    ["throw 1", false],
+  ])("after %s, whether the like is worth one is %s", async ([body, expected]) => {
+    expect((await execute(agent(body))).reused === true).toBe(expected);
+  });
 });

@@ -98,7 +98,7 @@ export interface Outcome {
   engine?: EngineName;
   /** Whether the run's isolate had served one before. */
   warm?: boolean;
-  /** It succeeded in a reused context, and needed no fresh one. */
+  /** It succeeded in a context that serves many runs, and only computed. */
   reused?: boolean;
   runMs: number;
   cpuMs: number;

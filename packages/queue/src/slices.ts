@@ -1,4 +1,4 @@
-// Small items of a batch are stored, claimed and finished many at a time. lua/lib/slice.lua says how.
+// Small runs of one program are stored, claimed and finished many at a time. lua/lib/slice.lua says how.
 import { type RunSpec, SLICE_ITEMS } from "@fnq/engine";
 import type { JsonText } from "@fnq/json";
 import { LARGE_INPUT_BYTES } from "@fnq/protocol";
@@ -6,6 +6,11 @@ import type { Layer } from "@fnq/requests";
 
 /** Ends each item in a slice's input. JSON cannot hold it. */
 const SEPARATOR = "\x1e";
+
+/** A single run's id, or a batch's. An item's has a hyphen and its index after that. */
+export const UUID_CHARS = 36;
+/** Goes before a published outcome, if runs like that one are worth a slice. */
+export const QUICK = "quick ";
 
 /** An item, or a slice, as it is stored. */
 export interface ItemRecord {
@@ -17,10 +22,17 @@ export interface ItemRecord {
 
 export const isSlice = (id: string): boolean => id.endsWith("+");
 
-export const itemsOf = (input: string): string[] => input.split(SEPARATOR, SLICE_ITEMS);
+export const itemsOf = (input: string): string[] => input.split(SEPARATOR).slice(0, -1);
+
+export const sliceInput = (items: Pick<Layer, "input">[]): string =>
+  items.map(({ input }) => String(input) + SEPARATOR).join("");
+
+/** The id of a slice of single runs. Their ids are UUIDs of version 8, which differ only in their last two digits. */
+export const sliceId = (uuid: string): string => `${uuid.slice(0, 14)}8${uuid.slice(15, -2)}00+`;
 
 /** The id of the item at a place in a slice. */
 export function itemId(slice: string, place: number): string {
+  if (slice.length === UUID_CHARS + 1) return slice.slice(0, -3) + place.toString(16).padStart(2, "0");
   const start = slice.lastIndexOf("-") + 1;
   return slice.slice(0, start) + (parseInt(slice.slice(start)) + place);
 }
@@ -33,12 +45,12 @@ function sliceOf(items: Layer[], index: number): ItemRecord | undefined {
   const size = items.reduce((sum, { input }) => sum + input.length + 1, spec.length);
   if (items.length < SLICE_ITEMS || size > LARGE_INPUT_BYTES || others.some((other) => other !== spec))
     return undefined;
-  return { index, spec, input: items.map(({ input }) => String(input) + SEPARATOR).join("") };
+  return { index, spec, input: sliceInput(items) };
 }
 
 /** A batch's items as slices where they can be. Only code that might get a reused context is worth a try. */
-export function recordsOf(items: Layer[], { language, profile, engine, packages }: RunSpec): ItemRecord[] {
-  const isWorthTrying = language !== "python" && profile !== "agent" && engine !== "sandbox" && packages.length === 0;
+export function recordsOf(items: Layer[], { language, engine, packages }: RunSpec): ItemRecord[] {
+  const isWorthTrying = language !== "python" && engine !== "sandbox" && packages.length === 0;
   const records: ItemRecord[] = [];
   for (let first = 0; first < items.length; first += SLICE_ITEMS) {
     const some = items.slice(first, first + SLICE_ITEMS);

@@ -14,6 +14,7 @@ import { sliceArguments } from "./consumer/encoded-outcome.ts";
 import { Keyring } from "./keyring.ts";
 import { Partitions } from "./partitions.ts";
 import { Producer } from "./producer/producer.ts";
+import { SliceMaker } from "./producer/slice-maker.ts";
 import { isSlice, itemId } from "./slices.ts";
 import { Sweeper } from "./sweeper.ts";
 
@@ -24,6 +25,11 @@ let redis, producer, partition;
 beforeAll(async () => {
   // Sweeps are steps here. One that came by the clock would fall between two commands of a step, and not in a rerun.
   vi.spyOn(Sweeper.prototype, "sweepWithin").mockReturnValue();
+  // Every program counts as quick.
+  const { learnFrom } = SliceMaker.prototype;
+  vi.spyOn(SliceMaker.prototype, "learnFrom").mockImplementation(function (program) {
+    learnFrom.call(this, program, Promise.resolve({ quick: true }));
+  });
   const server = await RedisServer.start(cleanup);
   redis = server.client;
   const target = { url: server.env.REDIS_URL };
@@ -73,6 +79,22 @@ class World {
     if (!batch || this.ids.includes(`${batch.id}-0`)) return;
     this.ids.push(...items.map((_, index) => `${batch.id}-${index}`));
     if (slice.length > 0) this.slices.push(`${batch.id}-0+`);
+  }
+
+  /** Single runs of a quick program, which arrive together. */
+  async submitAlike(n) {
+    const body = {
+      code: "",
+      tenant: `t${n % 3}`,
+      env: { KEY: "value" },
+      limits: n % 13 < 3 ? { concurrency: 1 } : undefined,
+    };
+    const submit = () =>
+      producer.submit(readRunRequest(JSON.stringify(body), settings), { caller: "" }).catch(unlessRefused);
+    const waits = (await Promise.all(Array.from({ length: 1 + (n % 5) }, submit))).filter(Boolean);
+    for (const wait of waits) wait.abandon();
+    this.ids.push(...waits.map(({ id }) => id));
+    if (waits.length > 1) this.slices.push(`${waits[0].id}+`);
   }
 
   join(n) {
@@ -148,6 +170,7 @@ class World {
         head.name ? '1\n""' : "",
         "{}",
         `${Date.now()} 1 1`,
+        "",
         reservation,
       ];
       const [answer] = await partition.run("finish", [...advertisement(Number(lease[1])), id, lease, ...end]);
@@ -156,14 +179,16 @@ class World {
   }
 
   /** None of its items succeeds, or all do, or some. */
-  finishSlice({ id, lease, head }, n) {
+  async finishSlice({ id, lease, head }, n) {
+    const length = Number((await redis.hget(`{q}:run:${id}`, "runs")) ?? SLICE_ITEMS);
     const encoded = {
       outcome: { runMs: 1, cpuMs: 1 },
       endedAt: Date.now(),
       summary: "{}",
+      hint: "",
       output: head.name && '1\n""',
     };
-    const items = Array.from({ length: SLICE_ITEMS }, (_, place) =>
+    const items = Array.from({ length }, (_, place) =>
       n % 4 === 0 || (n % 4 === 1 && place % 3 === 0)
         ? undefined
         : { ...encoded, id: itemId(id, place), json: `${place}` },
@@ -235,7 +260,7 @@ class World {
   }
 }
 
-const WEIGHTS = { submit: 4, join: 3, claim: 5, finish: 5, release: 2, want: 2 };
+const WEIGHTS = { submit: 4, submitAlike: 2, join: 3, claim: 5, finish: 5, release: 2, want: 2 };
 const STEPS = Object.entries({
   ...Object.fromEntries(
     "callOut log callTool answer receive loseWorker leave cancel cancelBatch cancelWorkflow makeDue"

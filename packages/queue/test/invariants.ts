@@ -2,7 +2,7 @@
 import { SLICE_ITEMS } from "@fnq/engine";
 import { expect } from "vitest";
 import { pairsOf } from "../../../test/harness/redis-dump.ts";
-import { isSlice } from "../src/slices.ts";
+import { isSlice, UUID_CHARS } from "../src/slices.ts";
 
 export const FINAL = ["succeeded", "failed", "cancelled"];
 
@@ -39,8 +39,9 @@ export class Stored {
 
   /** A run's record, or what its slice says of it. */
   run(id) {
-    const index = Number(id.slice(37));
-    const sliceId = `${id.slice(0, 37)}${index - (index % SLICE_ITEMS)}+`;
+    const isSingle = id.length === UUID_CHARS;
+    const index = isSingle ? parseInt(id.slice(-2), 16) : Number(id.slice(37));
+    const sliceId = isSingle ? `${id.slice(0, -2)}00+` : `${id.slice(0, 37)}${index - (index % SLICE_ITEMS)}+`;
     const [own, slice] = [this.hash(`run:${id}`), this.hash(`run:${sliceId}`)];
     const range = JSON.parse(slice.outcome ?? "[]")[index % SLICE_ITEMS];
     const outcome = range
@@ -58,7 +59,7 @@ export class Stored {
 
 const sum = (list, valueOf) => list.reduce((total, item) => total + Number(valueOf(item) ?? 0), 0);
 const idsOf = (runs) => runs.map(({ id }) => id).sort();
-const countRuns = (records) => sum(records, ({ id }) => (isSlice(id) ? SLICE_ITEMS : 1));
+const countRuns = (records) => sum(records, ({ id, runs = SLICE_ITEMS }) => (isSlice(id) ? runs : 1));
 const inState = (runs, ...states) => runs.filter(({ state }) => states.includes(state));
 
 function expectCountsOf(counters, runs) {

@@ -7,7 +7,7 @@ import { Alarm } from "./alarm.ts";
 import { AssignedRun, type Assignment, type RunOwner } from "./assigned-run.ts";
 import { AwaitedRequests, WORK_DROPPED } from "./awaited-requests.ts";
 import { type CpuSpan, spanOf } from "./cpu-meter.ts";
-import { HostCalls } from "./host/host-calls.ts";
+import { BLOCKER, HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
 import { CompileError, type Occupant, type WarmIsolate } from "./warm-isolate.ts";
 
@@ -39,6 +39,8 @@ export class FreshContextRun extends AssignedRun implements Occupant {
   /** What the guest has said, while its turn goes on. */
   #verdict: Verdict | undefined;
   #startedAt = 0;
+  /** It has asked for nothing that a slice would refuse. */
+  #onlyComputed = true;
 
   constructor(assignment: Assignment, owner: RunOwner, ended: (run: FreshContextRun, warm: boolean) => void) {
     super(assignment, owner);
@@ -115,6 +117,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
   }
 
   call(operation: string, args: unknown[]): Reply {
+    if (operation === BLOCKER) this.#onlyComputed = false;
     return this.#hostCalls().call(operation, args);
   }
 
@@ -133,6 +136,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
   }
 
   #request(requestId: number, operation: string, args: unknown[]): void {
+    this.#onlyComputed = false;
     if (!this.#requests.add(requestId, args)) return this.#outOfMemory();
     this.#awaited.add(requestId, operation, args);
     const local = this.#hostCalls().request(operation, args);
@@ -211,7 +215,9 @@ export class FreshContextRun extends AssignedRun implements Occupant {
     const runMs = state === "queued" ? 0 : performance.now() - this.#startedAt;
     const isolate = this.#isolate;
     const warm = isolate && isolate.runs > 0;
-    this.report({ ...verdict, runMs, cpuMs: this.cpuMs, log: this.#progress.close(), warm });
+    const mayBeSliced = isolate?.kind === "agent" && this.owner.config.reuseContexts && !!this.compiled.reusableSource;
+    const reused = (mayBeSliced && this.#onlyComputed && !verdict.error) || undefined;
+    this.report({ ...verdict, runMs, cpuMs: this.cpuMs, log: this.#progress.close(), warm, reused });
 
     const unfinishedCall = this.#calls?.close();
     if (unfinishedCall) void this.expectToEnd(unfinishedCall);

@@ -21,23 +21,27 @@ export class ReusePolicy {
   });
 
   shouldTry(compiled: CompiledRun): boolean {
-    if (compiled.reusableSource === undefined) return false;
-    // A slice may have enough runs to pay for a freeze by itself.
-    if ((this.#credit.get(compiled.tenant) ?? 0) + (compiled.items?.length ?? 0) < FREEZE_COST) return false;
+    if (compiled.reusableSource === undefined || !this.#wouldPay(compiled)) return false;
     return this.#avoided.size === 0 || this.#avoided.get(keyOf(compiled)) === undefined;
   }
 
   /** A tenant whose isolates do not last until its next run would pay for a freeze each time. */
-  ranFresh({ tenant, reusableSource }: CompiledRun, warm: boolean): void {
-    if (reusableSource !== undefined) this.#add(tenant, warm ? 1 : -MOST_CREDIT);
+  ranFresh(compiled: CompiledRun, warm: boolean): void {
+    if (compiled.reusableSource !== undefined) this.#add(compiled, warm ? 1 : -MOST_CREDIT);
   }
 
   tried(compiled: CompiledRun, end: ReuseEnd, warm: boolean): void {
-    this.#add(compiled.tenant, end === "too long" ? -MOST_CREDIT : warm ? 1 : -FREEZE_COST);
+    this.#add(compiled, end === "too long" ? -MOST_CREDIT : warm ? 1 : -FREEZE_COST);
     if (end === "failed" || end === "too long") this.#avoided.set(keyOf(compiled), true, { ttl: AVOID_MS[end] });
   }
 
-  #add(tenant: string, runs: number): void {
+  /** A slice may have enough runs to pay for a freeze by itself. Agent code is in a frozen context in any case. */
+  #wouldPay({ tenant, profile, items = [] }: CompiledRun): boolean {
+    return profile === "agent" ? items.length > 0 : (this.#credit.get(tenant) ?? 0) + items.length >= FREEZE_COST;
+  }
+
+  #add({ tenant, profile }: CompiledRun, runs: number): void {
+    if (profile === "agent") return;
     this.#credit.set(tenant, Math.min(Math.max((this.#credit.get(tenant) ?? 0) + runs, 0), MOST_CREDIT));
   }
 }

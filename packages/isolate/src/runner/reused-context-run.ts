@@ -3,7 +3,7 @@ import type { GuestMessage, Reply, Success } from "@fnq/guest/channel";
 import type { RunError } from "@fnq/protocol";
 import { AssignedRun, type Assignment, type RunOwner } from "./assigned-run.ts";
 import { type CpuAccount, type CpuSpan, spanOf } from "./cpu-meter.ts";
-import { HostCalls } from "./host/host-calls.ts";
+import { BLOCKER, ENDED, HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
 import type { Occupant, WarmIsolate } from "./warm-isolate.ts";
 
@@ -20,6 +20,9 @@ export type ReuseEnd = "succeeded" | "failed" | "too long" | "stopped";
  *
  * A slice's items are tried one after another in that one turn, each with its own logs, times and result. If one of
  * them runs away the turn is lost, and the worker then has them all done apart.
+ *
+ * The agent profile's slices are tried in its own context, where code can ask for more. That loses the turn too, before
+ * anything is sent.
  */
 export class ReusedContextRun extends AssignedRun implements Occupant {
   /** Its isolate had served a run before. */
@@ -48,7 +51,8 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
   }
 
   start(): void {
-    const isolate = (this.#isolate = this.owner.pool.take(this.tenant, "reused", this.memoryLimit.mb));
+    const kind = this.compiled.profile === "agent" ? "agent" : "reused";
+    const isolate = (this.#isolate = this.owner.pool.take(this.tenant, kind, this.memoryLimit.mb));
     isolate.occupant = this;
     this.warm = isolate.runs > 0;
     this.#progress.turnStarted();
@@ -81,9 +85,14 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
 
   post(message: GuestMessage): void {
     if (message[0] === "tried") this.#tried = message[1];
+    else this.#giveUp("failed");
   }
 
   call(operation: string, args: unknown[], place = 0): Reply {
+    if (operation === BLOCKER) {
+      this.#giveUp("failed");
+      return ENDED;
+    }
     if (this.#calls?.place !== place) {
       const caller = { tenant: this.tenant, limitBytes: this.limitBytes, cpuMs: 0 };
       this.#callers[place] = caller;

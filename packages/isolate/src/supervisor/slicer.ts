@@ -1,14 +1,21 @@
-// Sending a run to a runner, and getting into an isolate and out again, costs several times what a small run does. A
-// batch's items come as slices, which pay that once. This makes slices of single runs too: those of one tenant that
-// arrive at one moment, run the same program, and differ only in their last layer of inputs.
+// Sending a run to a runner, and getting into an isolate and out again, costs several times what a small run does. Many
+// runs come from the queue as slices, which pay that once. This makes slices of those that each have a record there, such
+// as the steps of different workflows: the runs of one tenant that arrive at one moment, run the same program, and differ
+// only in their last layer of inputs.
 //
 // A slice runs on one thread, so only a program that was quick when it last ran is sliced. Any run that does not succeed
 // in its slice is then sent alone, as if it had just arrived.
-import { type CompiledRun, type Declined, type EngineResult, type RunHost, SLICE_ITEMS, Stop } from "@fnq/engine";
+import {
+  type CompiledRun,
+  type Declined,
+  type EngineResult,
+  isQuick,
+  type RunHost,
+  SLICE_ITEMS,
+  Stop,
+} from "@fnq/engine";
 import { LARGE_INPUT_BYTES } from "@fnq/protocol";
 import { LRUCache } from "lru-cache";
-
-const QUICK_MS = 1;
 
 type Send = (compiled: CompiledRun, host: RunHost) => Promise<EngineResult | Declined>;
 
@@ -99,7 +106,7 @@ export class Slicer {
   }
 
   #noted({ reusableSource = "" }: CompiledRun, result: EngineResult): EngineResult {
-    if (result.reused && result.cpuMs < QUICK_MS) this.#quickSources.set(reusableSource, true);
+    if (isQuick(result)) this.#quickSources.set(reusableSource, true);
     else this.#quickSources.delete(reusableSource);
     return result;
   }

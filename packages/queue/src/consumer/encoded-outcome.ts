@@ -1,8 +1,8 @@
 // Outcomes in the forms that the scripts take.
-import { SLICE_ITEMS, SMALL_OUTCOME_BYTES } from "@fnq/engine";
+import { isQuick, SMALL_OUTCOME_BYTES } from "@fnq/engine";
 import { LARGE_INPUT_BYTES, type Outcome, runAndSummaryJson } from "@fnq/protocol";
 import { labelsOf } from "../record.ts";
-import { itemId } from "../slices.ts";
+import { itemId, QUICK } from "../slices.ts";
 import type { LeasedRun } from "./leased-run.ts";
 import { encodeOutput } from "./named-outputs.ts";
 
@@ -15,6 +15,8 @@ export interface EncodedOutcome {
   json: string | Buffer;
   output: string | Buffer;
   summary: string;
+  /** What goes before the JSON when it is published. */
+  hint: string;
   endedAt: number;
 }
 
@@ -39,6 +41,7 @@ export function encodeOutcome(
     json: textOrBytes(json),
     output: head.name === undefined ? "" : textOrBytes(encodeOutput(outcome)),
     summary: head.history ? summary : "",
+    hint: isQuick(outcome) && json.length <= SMALL_OUTCOME_BYTES ? QUICK : "",
     endedAt: createdAt + queuedMs + outcome.runMs,
   };
 }
@@ -67,12 +70,12 @@ export function sliceArguments(slice: LeasedRun, items: EncodedItems): string[] 
   const lines: string[] = [];
   const ranges: ([first: number, last: number] | false)[] = [];
   const parts: string[] = [];
-  for (let [place, at] = [0, 0]; place < SLICE_ITEMS; place++) {
+  for (let [place, at] = [0, 0]; place < items.length; place++) {
     const item = items[place];
     parts.push(item?.summary ?? "", String(item?.output ?? ""));
     ranges.push(false);
     if (!item) continue;
-    const start = `${item.id} ${slice.tenant} `;
+    const start = `${item.id} ${slice.tenant} ${item.hint}`;
     const first = at + Buffer.byteLength(start);
     at = first + Buffer.byteLength(item.json) + 1;
     ranges[place] = [first, at - 2];

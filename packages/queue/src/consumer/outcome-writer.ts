@@ -79,11 +79,21 @@ export class OutcomeWriter {
   }
 
   #send(run: LeasedRun, encoded: EncodedOutcome): Promise<Answer> {
-    const { outcome, json, output, summary } = encoded;
+    const { outcome, json, output, summary, hint } = encoded;
     const usage = usageOf([encoded]);
     const { id, lease } = run;
     const finish = (reservation: string): Promise<Answer> =>
-      this.#finish([id, lease, finalStatus(outcome), fieldOf(json), fieldOf(output), summary, usage, reservation]);
+      this.#finish([
+        id,
+        lease,
+        finalStatus(outcome),
+        fieldOf(json),
+        fieldOf(output),
+        summary,
+        usage,
+        hint,
+        reservation,
+      ]);
     if (typeof json === "string" && typeof output === "string") return finish("");
     // Results can arrive faster than Redis takes them.
     if (run.isCrowdingOut(run.mayRepeat) && this.#largeWrites.pendingCount > 0) return Promise.resolve("wait");

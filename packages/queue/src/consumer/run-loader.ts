@@ -47,7 +47,10 @@ export class RunLoader {
 
   async load(run: LeasedRun, stored: Stored): Promise<LoadedRun> {
     const { id, head, startBy } = run;
-    if (!head.batch) return Object.assign(await this.#request(run, id, stored), { startBy });
+    if (!head.batch) {
+      const slice = isSlice(id) && { inputs: [], items: itemsOf(stored[1]) };
+      return Object.assign(await this.#request(run, id, stored), slice, { startBy });
+    }
 
     const shared = await this.#batch(run, head.batch);
     // Each item's copy is counted, as each is sent to an engine.

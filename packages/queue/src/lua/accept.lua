@@ -2,7 +2,7 @@
 --
 -- In:  limits (JSON), the inbox of the API process, then for each request:
 --      request (JSON), head (JSON), spec, input, sealed credentials, and a spec and an input for each item or slice.
---      In a slice's input, each item ends with a record separator.
+--      A request with `runs` is a slice of so many single runs. In a slice's input, each item ends with a record separator.
 --      A large value has been put under its own key already, with a time to live.
 -- Out: for each request "accepted TIME", "repeat ID" or "conflict ID" with the id of the first, "full SETTING",
 --      "too-large", or "lost" if a large value has gone.
@@ -14,10 +14,10 @@ local ACCEPTED = "accepted " .. nowText
 local lastPosition = now * 1000
 
 -- `request` serves as the `like` of `newRun`.
-local function storeRun(id, request, bytes, position, ...)
+local function storeRun(id, runs, request, bytes, position, ...)
   local run, tenant = newRun(id, request, bytes, now), tenantNamed(request.tenant)
-  run.position = position
-  count(tenant, "open", runsIn(id))
+  run.position, run.runs = position, runs
+  count(tenant, "open", runs)
   -- Any tenant that is waiting has been refused the free slots already.
   local mayStart = tenant.waiting == 0 and math.min(freeSlots(tenant), headroom(tenant), lineHeadroom(lineOfRun(run))) > 0
   store(run, mayStart and "dispatched" or "waiting", ...)
@@ -27,9 +27,9 @@ end
 local function storeSingle(request, bytes, spec, input, sealed)
   lastPosition = lastPosition + 1
   if not request.watch then
-    return storeRun(request.id, request, bytes, lastPosition, "spec", spec, "input", input, "sealed", sealed)
+    return storeRun(request.id, request.runs, request, bytes, lastPosition, "spec", spec, "input", input, "sealed", sealed)
   end
-  local run = storeRun(request.id, request, bytes, lastPosition, "spec", spec, "input", input, "sealed", sealed, "watchers", inbox)
+  local run = storeRun(request.id, request.runs, request, bytes, lastPosition, "spec", spec, "input", input, "sealed", sealed, "watchers", inbox)
   run.watchers = inbox
   return run
 end
@@ -42,7 +42,7 @@ local function storeBatch(request, records, sharedBytes, spec, input, sealed)
   count(tenant, "bytes", sharedBytes)
   lineOf(tenant, request.line).concurrency = request.batchConcurrency or 0
   for at, record in ipairs(records) do
-    runs[at] = storeRun(record.id, request, record.bytes, now * 1000 + record.index, "spec", record.spec, "input", record.input)
+    runs[at] = storeRun(record.id, record.runs, request, record.bytes, now * 1000 + record.index, "spec", record.spec, "input", record.input)
   end
   schedule(KEY.dueBatches, now + head.keepMs / 2, head.batch)
   if head.items == 0 then
@@ -78,10 +78,11 @@ local function readRecords(request, at, staged)
   local records, index, bytes = {}, 0, 0
   for record = 1, request.records do
     local spec, input = unpack(ARGV, at + 3 + 2 * record, at + 4 + 2 * record)
-    local id = string.format(string.byte(input, -1) == 30 and "%s-%d+" or "%s-%d", request.id, index)
-    local size = runsIn(id) * (#request.head.text + measure(staged, id, "spec", spec)) + measure(staged, id, "input", input)
-    records[record] = { id = id, index = index, spec = spec, input = input, bytes = size }
-    index, bytes = index + runsIn(id), bytes + size
+    local runs = string.byte(input, -1) == 30 and SLICE_ITEMS or 1
+    local id = string.format(runs > 1 and "%s-%d+" or "%s-%d", request.id, index)
+    local size = runs * (#request.head.text + measure(staged, id, "spec", spec)) + measure(staged, id, "input", input)
+    records[record] = { id = id, index = index, runs = runs, spec = spec, input = input, bytes = size }
+    index, bytes = index + runs, bytes + size
   end
   return records, bytes
 end
@@ -90,7 +91,7 @@ end
 local function accept(request, at, staged)
   local spec, input, sealed = unpack(ARGV, at + 2, at + 4)
   local head, tenant, id = request.head, tenantNamed(request.tenant), request.id
-  local sharedBytes = #request.head.text + measure(staged, id, "spec", spec) + measure(staged, id, "input", input) + measure(staged, id, "sealed", sealed)
+  local sharedBytes = request.runs * (#head.text + measure(staged, id, "spec", spec) + measure(staged, id, "sealed", sealed)) + measure(staged, id, "input", input)
   local records, itemBytes = nil, 0
   if head.batch then
     records, itemBytes = readRecords(request, at, staged)
@@ -107,7 +108,7 @@ local function accept(request, at, staged)
       return (string.find(request.fingerprints, fingerprint, 1, true) and "repeat " or "conflict ") .. firstId
     end
   end
-  local refusal = staged.lost and "lost" or not request.reservation and refusalFor(tenant, head.items or 1, bytes)
+  local refusal = staged.lost and "lost" or not request.reservation and refusalFor(tenant, head.items or request.runs, bytes)
   if refusal then
     return refusal
   end
@@ -129,12 +130,17 @@ local function accept(request, at, staged)
   return ACCEPTED
 end
 
+-- A slice may have been split since.
+local function isStored(request)
+  local key = (request.head.batch and KEY.batch or KEY.run) .. request.id
+  return call("EXISTS", key) == 1 or (isSlice(request.id) and call("EXISTS", string.sub(key, 1, -2)) == 1)
+end
+
 local answers, at = {}, 3
 while at <= #ARGV do
   local request, head, staged = cjson.decode(ARGV[at]), decodeHead(ARGV[at + 1]), {}
-  request.head, request.acceptedAt = head, nowText
-  local isStored = call("EXISTS", (head.batch and KEY.batch or KEY.run) .. request.id) == 1
-  local answer = isStored and ACCEPTED or accept(request, at, staged)
+  request.head, request.acceptedAt, request.runs = head, nowText, request.runs or 1
+  local answer = isStored(request) and ACCEPTED or accept(request, at, staged)
   for _, key in ipairs(staged) do
     call(answer == ACCEPTED and "PERSIST" or "UNLINK", key)
   end

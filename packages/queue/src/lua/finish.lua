@@ -1,8 +1,9 @@
 -- Stores the outcomes that a worker made.
 --
 -- In:  what `advertise` reads, then for each run: id, lease, final state, the run as JSON, its named output (or, if it
---      failed, why), its summary, "ENDED-AT RUN-US CPU-US", and its reservation if it has large values. Those are under
---      keys that end in the lease, so that a worker which has lost a run cannot overwrite another's.
+--      failed, why), its summary, "ENDED-AT RUN-US CPU-US", what watchers are told before the JSON, and its reservation
+--      if it has large values. Those are under keys that end in the lease, so that a worker which has lost a run cannot
+--      overwrite another's.
 -- Out: for each, "stored", "dropped" if the lease has been lost, "lost" if a large value has gone, or as `roomForOutcome`.
 -- @include workers
 -- @include outcome-room
@@ -16,7 +17,7 @@ local function fitsBatch(head, bytes)
 end
 
 -- `staged` maps each part that is large to its key.
-local function finish(run, staged, state, outcome, output, summary, usage, reservation)
+local function finish(run, staged, state, outcome, output, summary, usage, hint, reservation)
   local head, bytes = run.head, sizeOf(outcome)
   local counter = reservation ~= "" and endCharge(tenantNamed(run.tenant), reservation)
     or roomForOutcome(run, bytes + #output)
@@ -49,7 +50,7 @@ local function finish(run, staged, state, outcome, output, summary, usage, reser
     storeOutput(head.workflow, run.id, output)
   end
   local failure = state ~= "succeeded" and output
-  endRun(run, { state = state, bytes = bytes, counter = counter, failure = failure, outcome = outcome }, "outcome", outcome)
+  endRun(run, { state = state, bytes = bytes, counter = counter, failure = failure, outcome = hint .. outcome }, "outcome", outcome)
   if head.history then
     recordHistory(run, { summary }, string.match(usage, "^(%d+) (%d+) (%d+)$"))
   end
@@ -57,14 +58,14 @@ local function finish(run, staged, state, outcome, output, summary, usage, reser
 end
 
 local answers = {}
-for at = 5, #ARGV, 8 do
+for at = 5, #ARGV, 9 do
   local id, lease, _, outcome, output = unpack(ARGV, at, at + 4)
   local staged = {
     outcome = isLarge(outcome) and valueKey(id, "outcome:" .. lease) or nil,
     output = isLarge(output) and valueKey(id, "output:" .. lease) or nil,
   }
   local run = leasedRun(id, lease)
-  answers[#answers + 1] = run and finish(run, staged, unpack(ARGV, at + 2, at + 7)) or "dropped"
+  answers[#answers + 1] = run and finish(run, staged, unpack(ARGV, at + 2, at + 8)) or "dropped"
   for _, key in pairs(staged) do
     call("UNLINK", key)
   end

@@ -59,7 +59,7 @@ local function recordOf(id)
   fields = slice and fieldsOf(slice) or {}
   if NEXT_STATES[fields[2]] then
     fields[2], fields[6] = "waiting", false
-    return fields, slice
+    return place < runsIn(slice) and fields, slice
   end
   local range = fields[10] and cjson.decode(fields[10])[place + 1]
   fields[10] = range and call("GETRANGE", valueKey(slice, "outcome"), range[1], range[2]) or ""

@@ -60,7 +60,7 @@ sweepSet(KEY.due, function(id)
   else
     schedule(KEY.due, expiresAt(run), id)
   end
-  return runsIn(id)
+  return run and run.runs
 end)
 
 local function renew(id, tenant, ttlMs)

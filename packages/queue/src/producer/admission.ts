@@ -40,6 +40,8 @@ export interface Arrival {
   origin: Origin;
   /** This process is told of its end. */
   watch: boolean;
+  /** Makes it a slice of so many single runs, which differ only in their inputs. */
+  runs?: number;
 }
 
 /** The request has been stored, or it repeats an earlier one. */
@@ -129,12 +131,13 @@ export class Admission {
   }
 
   /** What only lua/accept.lua needs. */
-  #request({ id, tenant, parsed, origin, watch }: Arrival, reservation?: string, records?: number): string {
+  #request({ id, tenant, parsed, origin, watch, runs }: Arrival, reservation?: string, records?: number): string {
     const { spec, workflow, items } = parsed;
     return JSON.stringify({
       id,
       tenant,
       watch,
+      runs,
       reservation,
       records,
       // JavaScript joins the sandbox's line only if a worker declines it, as only the compiler knows its engine.

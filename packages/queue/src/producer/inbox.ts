@@ -4,13 +4,12 @@ import type { Partition } from "../partition.ts";
 import type { Partitions } from "../partitions.ts";
 import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
+import { QUICK, UUID_CHARS } from "../slices.ts";
 import { orRefuse } from "./refusals.ts";
 import { type RunView, StoredRun, viewOfOutcome, viewOfRecord } from "./run-view.ts";
 
 const POLL_EVERY_MS = 1000;
 const POLLED_AT_ONCE = 1000;
-/** A batch's id. An item's has a hyphen and its index after it. */
-const UUID_CHARS = 36;
 
 /** Gets a finished run, or nothing when there may be something new to read. `id` is an item's, for a batch's listener. */
 type Listener = (run: RunView | undefined, id: string) => void;
@@ -82,9 +81,11 @@ export class Inbox {
     };
   }
 
-  #receive(id: string, tenant: string, outcome: string): void {
-    const partition = this.partitions.ofId(id);
+  #receive(id: string, tenant: string, told: string): void {
+    const [partition, quick] = [this.partitions.ofId(id), told.startsWith(QUICK)];
+    const outcome = quick ? told.slice(QUICK.length) : told;
     const run = partition && outcome ? viewOfOutcome(partition, id, tenant, outcome) : undefined;
+    if (run) run.quick = quick;
     const caller = tenant.slice(0, tenant.indexOf("/"));
     this.#tell(`${caller}/${id}`, run, id);
     if (id.length > UUID_CHARS) this.#tell(`${caller}/${id.slice(0, UUID_CHARS)}`, run, id);

@@ -5,7 +5,7 @@ import type { Settings } from "@fnq/settings";
 import type { ToolReply } from "../consumer/tool-calls.ts";
 import { Partitions, type QueueOptions } from "../partitions.ts";
 import { tenantKey, workflowKey } from "../record.ts";
-import { Admission, type Admitted, type Origin } from "./admission.ts";
+import { Admission, type Admitted, type Arrival, type Origin } from "./admission.ts";
 import { BatchWait } from "./batch-wait.ts";
 import { cancelBatch, readBatch, readItems, waitForBatch } from "./batches.ts";
 import { type EventsWanted, openEvents, type StreamedEvent } from "./event-stream.ts";
@@ -17,6 +17,7 @@ import { RedisMemory, type ServerMemory } from "./redis-memory.ts";
 import { expired, notFound, orRefuse, unavailable } from "./refusals.ts";
 import { queuedItems, queuedRun, type RunView } from "./run-view.ts";
 import { RunWait } from "./run-wait.ts";
+import { programOf, SliceMaker } from "./slice-maker.ts";
 import { answerCall } from "./tool-answers.ts";
 import { readUsage, type UsageFilter } from "./usage.ts";
 
@@ -25,9 +26,8 @@ const BATCH_OUTCOME_BYTES = 64 * MiB;
 
 /** A request with the id that it will have, unless it turns out to be a repeat. */
 interface Placed {
-  id: string;
-  tenant: string;
-  admit(watch: boolean): Promise<Admitted>;
+  arrival: Arrival;
+  admit(arrival: Arrival): Promise<Admitted>;
 }
 
 /**
@@ -42,6 +42,7 @@ export class Producer {
   readonly #options: QueueOptions;
   readonly #settings: Settings;
   readonly #batchOutcomes = new Budget(BATCH_OUTCOME_BYTES);
+  readonly #slices = new SliceMaker();
   #admissions: Admission[] = [];
 
   constructor(options: QueueOptions, settings: Settings) {
@@ -75,25 +76,28 @@ export class Producer {
 
   /** Stores a run, and starts to wait for it. */
   async submit(parsed: ParsedRequest, origin: Origin): Promise<RunWait> {
-    const { id, admit } = this.#place(parsed, origin);
+    const { arrival, admit } = this.#place(parsed, origin, true);
+    const program = programOf(arrival);
+    const { id, admitted } = this.#slices.add(arrival, program, admit);
     const wait = new RunWait(this.#inbox, origin.caller, id);
-    const repeats = await this.#admitWatched(admit, wait);
+    if (program) this.#slices.learnFrom(program, wait.result);
+    const repeats = await this.#repeatsOf(admitted, wait);
     return repeats ? new RunWait(this.#inbox, origin.caller, repeats, expired).join() : wait.stored();
   }
 
   /** Stores a run, and gives it: queued, unless this is a repeat. */
   async enqueue(parsed: ParsedRequest, origin: Origin): Promise<RunView> {
-    const { id, tenant, admit } = this.#place(parsed, origin);
-    const admitted = await admit(false);
-    if (!("repeats" in admitted)) return queuedRun(id, tenant, admitted);
+    const { arrival, admit } = this.#place(parsed, origin, false);
+    const admitted = await admit(arrival);
+    if (!("repeats" in admitted)) return queuedRun(arrival.id, arrival.tenant, admitted);
     return (await this.#inbox.read(origin.caller, admitted.repeats)) ?? Promise.reject(expired(admitted.repeats));
   }
 
   /** Stores a batch, and starts to wait for it. */
   async submitBatch(parsed: ParsedRequest, origin: Origin): Promise<BatchWait> {
-    const { id, admit } = this.#place(parsed, origin);
-    const wait = this.#batchWait(origin.caller, id, parsed);
-    const repeats = await this.#admitWatched(admit, wait);
+    const { arrival, admit } = this.#place(parsed, origin, true);
+    const wait = this.#batchWait(origin.caller, arrival.id, parsed);
+    const repeats = await this.#repeatsOf(admit(arrival), wait);
     return repeats ? this.#joinBatch(origin.caller, repeats, parsed) : wait.stored();
   }
 
@@ -102,8 +106,9 @@ export class Producer {
     parsed: ParsedRequest,
     origin: Origin,
   ): Promise<{ id: string; runs: AsyncIterable<RunView[]> | Iterable<RunView[]> }> {
-    const { id, tenant, admit } = this.#place(parsed, origin);
-    const [admitted, total] = [await admit(false), parsed.items?.length ?? 0];
+    const { arrival, admit } = this.#place(parsed, origin, false);
+    const { id, tenant } = arrival;
+    const [admitted, total] = [await admit(arrival), parsed.items?.length ?? 0];
     if (!("repeats" in admitted)) return { id, runs: queuedItems(id, tenant, admitted, total) };
     (await this.#joinBatch(origin.caller, admitted.repeats, parsed)).abandon();
     return { id: admitted.repeats, runs: readItems(this.#inbox, origin.caller, admitted.repeats, [0, total]) };
@@ -176,18 +181,18 @@ export class Producer {
     return this.#memory.read();
   }
 
-  #place(parsed: ParsedRequest, origin: Origin): Placed {
+  #place(parsed: ParsedRequest, origin: Origin, watch: boolean): Placed {
     const tenant = tenantKey(origin.caller, parsed.tenant);
     const partition = this.#partitions.ofTenant(tenant);
     const admission = partition?.ready && this.#admissions[partition.index];
     if (!admission) throw unavailable();
-    const id = this.#partitions.newId(partition);
-    return { id, tenant, admit: (watch) => admission.admit({ id, tenant, parsed, origin, watch }) };
+    const arrival = { id: this.#partitions.newId(partition), tenant, parsed, origin, watch };
+    return { arrival, admit: (each) => admission.admit(each) };
   }
 
   /** Resolves to the id of the request that this one repeats, if it does. The wait then ends, as it does on a refusal. */
-  async #admitWatched(admit: Placed["admit"], wait: { abandon(): void }): Promise<string | undefined> {
-    const admitted = await admit(true).catch((error: unknown) => {
+  async #repeatsOf(admitting: Promise<Admitted>, wait: { abandon(): void }): Promise<string | undefined> {
+    const admitted = await admitting.catch((error: unknown) => {
       wait.abandon();
       throw error;
     });

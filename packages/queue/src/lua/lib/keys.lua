@@ -75,15 +75,11 @@ local function callerOf(tenant)
   return string.match(tenant, "^[^/]*")
 end
 
--- A slice stands for this many items of a batch: see slice.lua. Its id is that of its first item and a plus sign.
+-- A slice stands for several runs, up to this many: see slice.lua. Its id is that of its first item and a plus sign.
 local SLICE_ITEMS = 32
 
 local function isSlice(id)
   return string.byte(id, -1) == 43
-end
-
-local function runsIn(id)
-  return isSlice(id) and SLICE_ITEMS or 1
 end
 
 -- The most summaries in a pack: see history.lua.

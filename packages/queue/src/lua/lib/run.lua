@@ -13,7 +13,7 @@
 -- dispatched: holds a slot, and its id is on BullMQ.
 -- running:    leased to a worker.
 --
--- A slice of a batch has the same states until it is split.
+-- A slice has the same states until it is split.
 -- @include shares
 -- @include batch
 
@@ -38,6 +38,11 @@ local function decodeHead(text)
   return heads[text]
 end
 
+-- A slice that is not full says how many runs it has.
+local function runsIn(id)
+  return isSlice(id) and (tonumber(call("HGET", KEY.run .. id, "runs")) or SLICE_ITEMS) or 1
+end
+
 -- A run that has not ended. A record from a later release is left for that release: the second value is then true.
 local function openRun(id)
   local version, state, tenant, head, line, bytes, watchers, acceptedAt, queuedAt, lease, startedAt, attempts, stop, eventBytes, declined, holding =
@@ -49,6 +54,7 @@ local function openRun(id)
     id = id, state = state, tenant = tenant, head = decodeHead(head), line = line, bytes = bytes,
     watchers = watchers, acceptedAt = acceptedAt, queuedAt = queuedAt or acceptedAt, lease = lease, startedAt = startedAt,
     attempts = attempts, stop = stop, eventBytes = tonumber(eventBytes) or 0, declined = declined, holding = holding,
+    runs = runsIn(id),
   }
 end
 
@@ -99,7 +105,7 @@ local LEAVE = {
   waiting = function(run)
     local line = lineOfRun(run)
     call("ZREM", line.waitingKey, run.id)
-    countWaiting(line, -runsIn(run.id))
+    countWaiting(line, -run.runs)
   end,
   running = function(run)
     call("HDEL", KEY.leases .. workerOf(run), run.id)
@@ -118,7 +124,7 @@ local ENTER = {
     -- A place in a line is a time in microseconds.
     call("ZADD", line.waitingKey, whole(run.position or run.acceptedAt * 1000), run.id)
     schedule(KEY.due, expiresAt(run), run.id)
-    countWaiting(line, runsIn(run.id))
+    countWaiting(line, run.runs)
   end,
   dispatched = function(run)
     -- A run that comes from a line is already due at the end of its TTL.
@@ -156,7 +162,7 @@ end
 local function newRun(id, like, bytes, queuedAt)
   return {
     id = id, state = "new", tenant = like.tenant, head = like.head, line = like.line, bytes = bytes,
-    acceptedAt = like.acceptedAt, queuedAt = queuedAt, eventBytes = 0, position = false, watchers = false,
+    acceptedAt = like.acceptedAt, queuedAt = queuedAt, eventBytes = 0, position = false, watchers = false, runs = 1,
   }
 end
 
@@ -164,6 +170,9 @@ end
 local function store(run, state, ...)
   count(tenantNamed(run.tenant), "bytes", run.bytes)
   move(run, state, "v", VERSION, "tenant", run.tenant, "head", run.head.text, "line", run.line, "bytes", whole(run.bytes), "acceptedAt", run.acceptedAt, ...)
+  if run.runs > 1 and run.runs < SLICE_ITEMS then
+    call("HSET", KEY.run .. run.id, "runs", run.runs)
+  end
 end
 
 -- Whatever a script has done, it ends by giving the free slots to waiting runs.
@@ -175,7 +184,7 @@ finalizers[#finalizers + 1] = function()
       return
     end
     for _, id in ipairs(ids) do
-      move({ id = id, state = "waiting", tenant = line.tenant.name, line = line.name }, "dispatched")
+      move({ id = id, state = "waiting", tenant = line.tenant.name, line = line.name, runs = runsIn(id) }, "dispatched")
     end
   end
 end
