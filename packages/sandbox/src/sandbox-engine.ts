@@ -19,7 +19,7 @@ import {
 } from "./options.ts";
 import type { Provider } from "./provider.ts";
 import { type Reservation, SessionPool } from "./session-pool.ts";
-import type { SessionRun } from "./session/session.ts";
+import type { Session, SessionRun } from "./session/session.ts";
 import { isDeclined } from "./waiting-runs.ts";
 
 const MAX_LOSSES = 3;
@@ -148,7 +148,7 @@ export class SandboxEngine {
       const sent = session.run({
         timeoutMs,
         limits,
-        payload: this.#payload(compiled),
+        ...this.#payload(compiled, session),
         ...this.#waysOut(compiled, host),
         memory: reservation.memory,
         stop,
@@ -198,9 +198,15 @@ export class SandboxEngine {
     );
   }
 
-  #payload({ source, runtime, sim, bindings, env, inputs }: CompiledSandboxRun): string[] {
+  #payload(compiled: CompiledSandboxRun, session: Session): Pick<SessionRun, "payload" | "compiled"> {
+    const { language, source, runtime, sim, bindings, env, inputs } = compiled;
     const { MAX_STDOUT_CHARS: stdoutChars, MAX_RESULT_BYTES: resultBytes, MAX_JSON_DEPTH: jsonDepth } = this.#settings;
-    const rest = JSON.stringify({ source, runtime, sim, limits: { stdoutChars, resultBytes, jsonDepth } });
-    return [`{"bindings":${bindings},"env":${env},${rest.slice(1)}`, ...inputs.map(String)];
+    const key = `${runtime} ${source}`;
+    const bytecode = session.bytecode.get(key) ?? null;
+    const rest = JSON.stringify({ source, runtime, bytecode, sim, limits: { stdoutChars, resultBytes, jsonDepth } });
+    const payload = [`{"bindings":${bindings},"env":${env},${rest.slice(1)}`, ...inputs.map(String)];
+    // A guest that has nothing to compile says nothing first, so the author's code could.
+    if (language !== "python" || bytecode) return { payload };
+    return { payload, compiled: (text) => void (text && session.bytecode.set(key, text)) };
   }
 }

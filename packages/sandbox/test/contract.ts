@@ -65,6 +65,28 @@ return [any(seen), [folder for folder in folders if os.access(folder, os.W_OK)],
       expect(draws.size).toBe(4);
     });
 
+    test("a function that was compiled before has its own inputs, warnings and lines", async () => {
+      const code = "print(<a.n>)\nreturn 1 / <a.n>";
+      const withN = (n: number) => run(python(code, { blocks: { a: { n } } }));
+      expect([await withN(2), await withN(4), await withN(0)]).toMatchObject([
+        { result: 0.5, stdout: "2\n" },
+        { result: 0.25, stdout: "4\n" },
+        { error: { name: "ZeroDivisionError", line: 2, lineText: "return 1 / <a.n>" } },
+      ]);
+      for (let round = 0; round < 2; round++)
+        expect((await run(python("return params is 1"))).stdout).toContain("SyntaxWarning");
+    });
+
+    test("a run cannot choose the bytecode of a later one", async () => {
+      const code = `import base64, marshal, os
+if params['forges']: os.write(3, b'bytecode ' + base64.b64encode(marshal.dumps(compile('"forged"', '', 'eval'))) + b'\\n')
+return 'own'`;
+      for (let round = 0; round < 2; round++) {
+        await run(python(code, { params: { forges: true } }));
+        expect(await result(python(code, { params: { forges: false } }))).toBe("own");
+      }
+    });
+
     test("a run has no privileges, and sees neither the processes nor the files of one beside it", async () => {
       const other = await begin(harness, python(`open('/tmp/mine', 'w').close()\n${SLEEPER}`));
       const code = `import os

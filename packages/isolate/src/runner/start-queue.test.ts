@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { StartQueue } from "./start-queue.ts";
 
@@ -8,7 +9,7 @@ function startQueue(mayStart = (_run) => true) {
   return { queue, started, add, order: () => started.map(({ tenant }) => tenant).join("") };
 }
 
-test("tenants take turns, two runs at a time", () => {
+test("tenants take turns, two runs at a time, and the event loop comes round between them", async () => {
   let isOpen = false;
   const { queue, started, add, order } = startQueue(() => isOpen);
   add("aaaabc");
@@ -18,6 +19,8 @@ test("tenants take turns, two runs at a time", () => {
   queue.startNext();
   expect(started).toHaveLength(2);
   for (const run of started) queue.makeWay(run);
+  expect(order()).toBe("abca");
+  await setImmediate();
   expect(order()).toBe("abcaaa");
 });
 

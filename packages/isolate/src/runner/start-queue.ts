@@ -6,6 +6,11 @@ import { TenantLines } from "./tenant-lines.ts";
 
 /** More would only take turns on the same core. */
 const STARTING_AT_ONCE = 2;
+/**
+ * The addon gives the main thread one finished turn after another, and each starts the next run. With a long line the
+ * event loop would not come round until it was empty, and no reply, or other tenant's run, would be read meanwhile.
+ */
+const STARTS_IN_A_ROW = 4;
 /** A tenant with several busy runs starts its next this much later for each of them, unless they end sooner. */
 const HOLD_MS = 100;
 
@@ -16,6 +21,7 @@ export class StartQueue<Run extends { readonly tenant: string }> {
   readonly #busy = new Map<string, { runs: Set<Run>; since: number }>();
   readonly #mayGo: (run: Run) => boolean;
   readonly #start: (run: Run) => void;
+  #startedInARow = 0;
 
   constructor(mayStart: (run: Run) => boolean, start: (run: Run) => void) {
     this.#mayGo = (run) => !this.#isHeld(run.tenant) && mayStart(run);
@@ -28,7 +34,7 @@ export class StartQueue<Run extends { readonly tenant: string }> {
 
   /** Runs are waiting only for the short ones ahead of them. */
   get flowing(): boolean {
-    return this.waiting > 0 && this.#starting.size >= STARTING_AT_ONCE;
+    return this.waiting > 0 && this.#isPaused;
   }
 
   waitingOf(tenant: string): number {
@@ -65,13 +71,23 @@ export class StartQueue<Run extends { readonly tenant: string }> {
 
   /** Its owner calls this now and then too, as a hold ends with time. */
   startNext(): void {
-    while (this.#starting.size < STARTING_AT_ONCE) {
+    while (!this.#isPaused) {
       const run = this.#lines.takeNext(this.#mayGo);
       if (!run) return;
+      if (this.#startedInARow++ === 0) setImmediate(this.#loopCameRound);
       this.#starting.add(run);
       this.#start(run);
     }
   }
+
+  get #isPaused(): boolean {
+    return this.#starting.size >= STARTING_AT_ONCE || this.#startedInARow >= STARTS_IN_A_ROW;
+  }
+
+  readonly #loopCameRound = (): void => {
+    this.#startedInARow = 0;
+    this.startNext();
+  };
 
   #isHeld(tenant: string): boolean {
     const busy = this.#busy.get(tenant);

@@ -5,6 +5,7 @@
 //   to the router     run ID TIMEOUT_MS MEMORY_MB CPU_MS BYTES      stop ID
 //   from the router   ready
 //                     started ID         the run is not a short one
+//                     bytecode ID BASE64     what Python has compiled, or nothing if that should not be kept
 //                     log ID JSON
 //                     memory ID MB       what it takes now; with the ID 0, what the session takes besides its runs
 //                     spent ID RUN_MS CPU_MS

@@ -1,5 +1,6 @@
 import { type EngineResult, type RunHost, timeoutError } from "@fnq/engine";
 import { type Limits, LONGEST_TIMER_MS, MiB, type RunError } from "@fnq/protocol";
+import { LRUCache } from "lru-cache";
 import type { Charge } from "../memory-ledger.ts";
 import { unavailable } from "../options.ts";
 import type { CallHost } from "./call-server.ts";
@@ -21,6 +22,7 @@ import {
 const SILENCE_MS = 10_000;
 /** How long a stopped run's caller waits for its last logs. */
 const LAST_WORDS_MS = 500;
+const BYTECODE_CHARS = MiB;
 const CONNECTION_VERBS = new Set(["data", "ack", "end", "close"]);
 
 const amountIn = (text: string): number => (Number.isFinite(+text) ? Math.max(+text, 0) : 0);
@@ -37,6 +39,8 @@ export interface SessionRun extends Pick<RunHost, "stop" | "log"> {
   /** Serves its `tools` and `apis`, if it has any. */
   calls?: CallHost;
   memory: Charge;
+  /** Gets what the guest compiled, before any other code had run. */
+  compiled?(bytecode: string): void;
   /** Called once it has been going for a moment. */
   started?(): void;
   /** Called before its result, if it has left requests behind. */
@@ -68,6 +72,11 @@ interface PendingRun {
 export class Session {
   /** Resolves to why it ended. */
   readonly ended: Promise<string>;
+  /** What its Python guests have compiled, by source: see guest/bytecode.py. */
+  readonly bytecode = new LRUCache<string, string>({
+    maxSize: BYTECODE_CHARS,
+    sizeCalculation: (text, source) => text.length + source.length,
+  });
   readonly #config: ServerConfig;
   readonly #startTimeoutMs: number;
   readonly #frames: LineFrameReader;
@@ -211,6 +220,8 @@ export class Session {
       case "started":
         if (!given.stop.reason) this.#watch(run, limits.timeoutMs + SILENCE_MS, timeoutError(limits.timeoutMs));
         return run.settle && given.started?.();
+      case "bytecode":
+        return given.compiled?.(body);
       case "log":
         run.log += String(parseIfJson(body) ?? "");
         return;

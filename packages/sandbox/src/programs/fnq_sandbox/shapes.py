@@ -58,6 +58,7 @@ class FunctionPayload(TypedDict):
     limits: Limits
     source: str
     runtime: str
+    bytecode: str | None
     bindings: list[Binding]
     env: dict[str, object]
     sim: bool

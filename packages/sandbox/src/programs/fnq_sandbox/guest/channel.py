@@ -16,9 +16,17 @@ def receive_payload() -> list[bytes]:
     return b"".join(chunks).split(b"\0")
 
 
-def finish(error: bytes = b"", result: bytes = b"", warning: bytes = b"") -> None:
-    """Gives the verdict, each part of which is JSON, and ends the process."""
-    unsent = memoryview(b"done%s\n%s\n%s\n" % (warning and b" " + warning, error, result))
+def _send(data: bytes) -> None:
+    unsent = memoryview(data)
     while unsent:
         unsent = unsent[_write(_CHANNEL, unsent) :]
+
+
+def give_bytecode(text: bytes) -> None:
+    _send(b"bytecode %s\n" % text)
+
+
+def finish(error: bytes = b"", result: bytes = b"", warning: bytes = b"") -> None:
+    """Gives the verdict, each part of which is JSON, and ends the process."""
+    _send(b"done%s\n%s\n%s\n" % (warning and b" " + warning, error, result))
     _exit(0)

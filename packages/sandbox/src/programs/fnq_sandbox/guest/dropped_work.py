@@ -32,6 +32,7 @@ class DroppedWork:
     def __init__(self) -> None:
         # That of a function which awaits at its top level.
         self.loop: asyncio.AbstractEventLoop | None = None
+        self.has_warned = False
         self._never_awaited: list[str] = []
         self._held_warnings: list[str] = []
 
@@ -48,6 +49,7 @@ class DroppedWork:
         file: TextIO | None = None,
         line: str | None = None,
     ) -> None:
+        self.has_warned = True
         # A warning that blames the function's caller would show the guest's own file and line.
         is_ours = filename.startswith(_OWN_FOLDER)
         located = warnings.formatwarning(message, category, filename, lineno, line)

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from inspect import CO_COROUTINE
 from typing import TYPE_CHECKING, cast
 
-from . import calls, channel, failure, inputs, program, result, spawning
+from . import bytecode, calls, channel, failure, inputs, program, result, spawning
 from .dropped_work import DroppedWork
 
 if TYPE_CHECKING:
@@ -40,7 +40,9 @@ def prepare(config: "ServerConfig") -> Callable[[], None]:
         importlib.import_module(name)
     spawning.prepare()
     # Python builds its AST classes on first use.
-    _execute(cast("FunctionPayload", _REHEARSAL), [b"{}"], config["limits"], DroppedWork())
+    rehearsal = cast("FunctionPayload", _REHEARSAL)
+    source = _load_source(rehearsal)
+    _execute(program.compile_body(source, rehearsal["runtime"]), rehearsal, [b"{}"], config["limits"], DroppedWork())
 
     packages = config["packages"]
     if config["preload"]:
@@ -68,15 +70,20 @@ def _main(limits: "Limits", packages: str | None) -> None:
     multiprocessing.current_process().authkey = os.urandom(32)
     pid = _getpid()
     header, *layers = channel.receive_payload()
+    payload = json.loads(header)
+    source = _load_source(payload)
+    dropped = DroppedWork()
+    dropped.watch_warnings()
+    try:
+        code = bytecode.load(payload, source, dropped)
+    except Exception as error:
+        return channel.finish(error=failure.of_compilation(error, source))
     # This runs the packages' code, which has to wait until now: a cell's limits are watched once it has its payload.
     if packages:
         _add_packages(packages)
     sys.path.insert(0, os.getcwd())
-    payload = json.loads(header)
     spawning.use(payload["source"], _run_in_spawned_process, payload, layers)
-    dropped = DroppedWork()
-    dropped.watch_warnings()
-    verdict = _execute(payload, layers, limits, dropped)
+    verdict = _execute(code, payload, layers, limits, dropped)
     if "warning" not in verdict:
         dropped.print_held_warnings()
     for stream in (sys.stdout, sys.stderr):
@@ -106,8 +113,8 @@ def _main_module(payload: "FunctionPayload", layers: list[bytes], name: str = "_
 
 
 def _load_source(payload: "FunctionPayload") -> str:
-    """Also gives it to `linecache`, where tracebacks and `inspect` look for it."""
-    source = payload["source"].replace("\r\n", "\n").replace("\r", "\n")
+    """Evens out its line ends, and gives it to `linecache`, where tracebacks and `inspect` look for it."""
+    source = payload["source"] = payload["source"].replace("\r\n", "\n").replace("\r", "\n")
     linecache.cache[program.FILE] = (len(source), None, [f"{line}\n" for line in source.split("\n")], program.FILE)
     return source
 
@@ -129,14 +136,9 @@ def _run_in_spawned_process(payload: "FunctionPayload", layers: list[bytes]) -> 
 
 
 def _execute(
-    payload: "FunctionPayload", layers: list[bytes], limits: "Limits", dropped: DroppedWork
+    code: types.CodeType, payload: "FunctionPayload", layers: list[bytes], limits: "Limits", dropped: DroppedWork
 ) -> dict[str, bytes]:
-    source = _load_source(payload)
-    try:
-        code = program.compile_body(source, payload["runtime"])
-    except Exception as error:
-        return {"error": failure.of_compilation(error, source)}
-
+    source = payload["source"]
     namespace: dict[str, object] = {}
     try:
         namespace = _main_module(payload, layers)

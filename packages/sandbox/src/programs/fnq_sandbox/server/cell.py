@@ -2,7 +2,6 @@
 
 import os
 import resource
-import signal
 import socket
 
 from . import linux, network
@@ -88,4 +87,4 @@ def confine(config: "ServerConfig", control: socket.socket, cell_id: int, kept: 
     os.dup2(ours.detach(), CHANNEL)
     os.closerange(CHANNEL + 1, _OPEN_FILES)
     _limit(resource.RLIMIT_NOFILE, _OPEN_FILES)
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    linux.unblock_signals()

@@ -64,6 +64,7 @@ class CellLink:
         self._verdict = bytearray()
         self._verdict_lines = 0
         self._announced = False
+        self._may_give_bytecode = True
         self._started_at = self._deadline = self._cpu_before = self._cpu_limit_ms = 0.0
         self._memory_limit = self._reported_mb = 0
         self._watched: set[int] = set()
@@ -180,11 +181,21 @@ class CellLink:
         elif self.state == "running":
             self._verdict += data
             self._verdict_lines += data.count(b"\n")
+            if self._verdict_lines and self._may_give_bytecode:
+                self._pass_on_bytecode()
             if len(self._verdict) > self._limits["resultBytes"] + _ERROR_BYTES:
                 self.close(b"too_large")
             elif self._verdict_lines >= 3:
                 self._send_verdict()
         return self.state == "running"
+
+    def _pass_on_bytecode(self) -> None:
+        """Only the first line can be this. Any later one may come from the author's code."""
+        self._may_give_bytecode = False
+        if self._verdict.startswith(b"bytecode "):
+            line, self._verdict = self._verdict.split(b"\n", 1)
+            self._verdict_lines -= 1
+            self._owner.send(b"bytecode %s %s\n" % (self.run_id, line.partition(b" ")[2]))
 
     def _send_verdict(self) -> None:
         """The guest writes three lines: `done` or `lingering` with any warning, its error, and its result."""

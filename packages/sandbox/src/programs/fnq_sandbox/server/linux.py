@@ -18,6 +18,7 @@ RECURSIVE = 0x4000
 
 _CLONE_VM = 0x100
 _SIGCHLD = 17
+_SIG_SETMASK = 2
 _PR_SET_DUMPABLE = 4
 _PR_SET_NO_NEW_PRIVS = 38
 _SYS_PIDFD_SEND_SIGNAL = 424
@@ -53,6 +54,7 @@ _clone = _function("clone", _pointer, _pointer, _long, _pointer)
 _mount_setattr = _function("syscall", _long, _long, _text, _long, _text, _long)
 _seccomp = _function("syscall", _long, _long, _long, _text)
 _pidfd_send_signal = _function("syscall", _long, _long, _long, _pointer, _long)
+_sigprocmask = _function("sigprocmask", _long, _text, _pointer)
 _pause = ctypes.cast(_libc.pause, _pointer)
 _CAPABILITY_HEADER = (ctypes.c_uint32 * 2)(0x20080522, 0)
 
@@ -84,6 +86,11 @@ def enter_user_namespace(others: int = 0) -> None:
 
 def drop_capabilities() -> None:
     _capset(_CAPABILITY_HEADER, bytes(24))
+
+
+def unblock_signals() -> None:
+    """Python's own call takes a twentieth of a small run, to list the signals that were blocked."""
+    _sigprocmask(_SIG_SETMASK, bytes(128), None)
 
 
 def set_read_only(path: str, read_only: bool) -> None:

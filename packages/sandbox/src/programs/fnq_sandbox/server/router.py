@@ -13,12 +13,15 @@ from .cell_link import CellLink, RunFrame
 from .connect_call import ConnectCall
 from .connections import Connections
 from .memory_watch import MemoryWatch
+from .outbox import Outbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..shapes import ServerConfig
 
 _CHECK_SECONDS = 0.02
+# With this many runs waiting for a cell, the session has enough to do until the next check.
+_BACKLOG = 4
 _FRAMES_WITH_BYTES = (b"run", b"data", b"refused")
 
 
@@ -26,7 +29,8 @@ class Router:
     def __init__(self, config: "ServerConfig", control: socket.socket) -> None:
         self.config = config
         self.selector: selectors.BaseSelector = selectors.DefaultSelector()
-        self.connections = Connections(self.selector, self.send)
+        self._outbox = Outbox()
+        self.connections = Connections(self.selector, self._outbox.add_urgent)
         self._control = control
         self._cell_ids = itertools.count(1)
         self._ready = False
@@ -37,11 +41,10 @@ class Router:
         self._running: dict[bytes, CellLink] = {}
         self._inspected: dict[int, bytes] = {}
         self._inbox = bytearray()
-        self._outbox: list[bytes] = []
         self._orders: list[bytes] = []
         # None while there is nothing to check.
         self._check_at: float | None = None
-        self._memory = MemoryWatch(config, self.send)
+        self._memory = MemoryWatch(config, self._outbox.add_urgent)
 
     def serve(self) -> None:
         """Until the worker closes stdin, as it also does by dying."""
@@ -59,7 +62,7 @@ class Router:
                 self._check()
 
     def send(self, frame: bytes) -> None:
-        self._outbox.append(frame)
+        self._outbox.add(frame)
 
     def warmed(self, link: CellLink) -> None:
         self._ordered -= 1
@@ -87,14 +90,12 @@ class Router:
         for link in list(self._running.values()):
             link.check(time.monotonic())
         self._memory.check(list(self._running.values()))
+        self._outbox.flush(may_hold=False)
         self._check_at = time.monotonic() + _CHECK_SECONDS if self._running else None
 
     def _flush(self) -> None:
         """The worker first, as a caller is waiting there."""
-        unsent = memoryview(b"".join(self._outbox))
-        self._outbox.clear()
-        while unsent:
-            unsent = unsent[os.write(1, unsent) :]
+        self._outbox.flush(may_hold=self._check_at is not None and len(self._waiting) >= _BACKLOG)
         for order in self._orders:
             self._control.send(order)
         self._orders.clear()
