@@ -14,7 +14,6 @@ const BUILT_IN = [
   "isolate/boot.ts",
   "isolate/calls.ts",
   "isolate/reused.ts",
-  "isolate/tries.ts",
   "agent/globals.ts",
   "node/buffer.ts",
   "node/crypto.ts",

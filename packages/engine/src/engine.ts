@@ -52,8 +52,10 @@ export interface EngineResult {
   warnings?: Warning[];
   /** Whether the run's isolate had served one before. */
   warm?: boolean;
-  /** It succeeded in a context that serves many runs, and only computed. */
+  /** It needed no context of its own. */
   reused?: boolean;
+  /** It succeeded with no wait and no request, so it could have been in a slice. */
+  onlyComputed?: boolean;
   /** For a slice: its first items, with null for one that did not succeed. The others are as if they had never run. */
   items?: (ItemResult | null)[];
   runMs: number;
@@ -63,11 +65,27 @@ export interface EngineResult {
 /** The most runs in a slice. The queue stores a batch's in slices of just this many, as its lua/lib/keys.lua says too. */
 export const SLICE_ITEMS = 32;
 
-/** Whether single runs like this one are worth a slice. That runs on one thread, so longer ones are better apart. */
-export const isQuick = ({ reused = false, cpuMs }: Pick<EngineResult, "reused" | "cpuMs">): boolean =>
-  reused && cpuMs < 1;
+/** A slice runs on one thread, and its callers all wait for its end. So one of single runs should take no longer. */
+const SLICE_MS = 4;
+const CONTEXT_MS = 0.4;
+
+/** How many single runs like this one make a good slice. */
+export function sliceSize({
+  onlyComputed,
+  reused,
+  cpuMs,
+}: Pick<EngineResult, "onlyComputed" | "reused" | "cpuMs">): number {
+  const fitting = onlyComputed ? Math.floor(SLICE_MS / (cpuMs + (reused ? 0 : CONTEXT_MS))) : 1;
+  return Math.min(Math.max(fitting, 1), SLICE_ITEMS);
+}
 
 export type ItemResult = Pick<EngineResult, "result" | "log" | "runMs" | "cpuMs">;
+
+/** The whole result of the item at a place in a slice. */
+export function itemResult(slice: Partial<EngineResult>, item: ItemResult, place: number): EngineResult {
+  const { warnings, warm, reused, onlyComputed } = slice;
+  return { ...item, warnings, warm: warm || place > 0, reused, onlyComputed };
+}
 
 /** An outcome of up to this size is stored and published together with others. As in the queue's lua/lib/ending.lua. */
 export const SMALL_OUTCOME_BYTES = 16_384;

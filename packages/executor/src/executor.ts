@@ -9,6 +9,7 @@ import {
   type Declined,
   ended,
   type EngineResult,
+  itemResult,
   type Stop,
   type LoadedRun,
   type PackageImport,
@@ -84,16 +85,16 @@ export class Executor {
   }
 
   /**
-   * Tries a slice's items in a reused context. Resolves to the outcomes of those that succeeded there, by their places.
+   * Tries a slice's items in an isolate. Resolves to the outcomes of those that succeeded there, by their places.
    * The others are as if they had never run.
    */
   async trySlice(slice: LoadedRun, { stop }: RunHooks): Promise<(Outcome | undefined)[] | Declined> {
     const newHost = (): HostedRun => new HostedRun(slice, { stop }, this.#settings, this.#egress);
     const { result, engine } = await this.#inEngine(slice, newHost());
     if ("declined" in result) return result;
-    const { items = [], warnings, warm, reused } = result;
+    const { items = [] } = result;
     const outcomes = items.slice(0, slice.items?.length).map(async (item, place) => {
-      const outcome = item && (await newHost().finish({ ...item, warnings, warm: warm || place > 0, reused }, engine));
+      const outcome = item && (await newHost().finish(itemResult(result, item, place), engine));
       return outcome && !outcome.error ? outcome : undefined;
     });
     return Promise.all(outcomes);
@@ -129,8 +130,7 @@ export class Executor {
     const rejection = diagnosticError(spec.code, compilation);
     if (rejection) return { result: ended(rejection), engine };
     if (!program) throw new Error("The compiler gave neither a program nor a reason.");
-    if (items && (engine !== "isolate" || program.reusableSource === undefined))
-      return { result: { runMs: 0, cpuMs: 0 } };
+    if (items && (engine !== "isolate" || program.packageImports?.length)) return { result: { runMs: 0, cpuMs: 0 } };
 
     const { profile, timeoutMs, packages, limits } = spec;
     // The compiler has turned TypeScript into JavaScript.

@@ -106,7 +106,7 @@ export class HostedRun implements RunHost {
 
   /** The run's outcome. Requests that it started and did not wait for may still be on their way. */
   async finish(
-    { result, error, log = "", warnings, warm, reused, runMs, cpuMs }: EngineResult,
+    { result, error, log = "", warnings, warm, reused, onlyComputed, runMs, cpuMs }: EngineResult,
     engine: EngineName | undefined,
   ): Promise<Outcome> {
     // A run is not reported as over while the record of its call out is still being written.
@@ -127,6 +127,7 @@ export class HostedRun implements RunHost {
       engine,
       warm,
       reused,
+      onlyComputed,
       runMs,
       cpuMs,
     };

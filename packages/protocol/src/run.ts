@@ -98,8 +98,10 @@ export interface Outcome {
   engine?: EngineName;
   /** Whether the run's isolate had served one before. */
   warm?: boolean;
-  /** It succeeded in a context that serves many runs, and only computed. */
+  /** It needed no context of its own. */
   reused?: boolean;
+  /** It succeeded with no wait and no request, so it could have been in a slice. */
+  onlyComputed?: boolean;
   runMs: number;
   cpuMs: number;
 }

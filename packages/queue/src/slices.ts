@@ -9,8 +9,6 @@ const SEPARATOR = "\x1e";
 
 /** A single run's id, or a batch's. An item's has a hyphen and its index after that. */
 export const UUID_CHARS = 36;
-/** Goes before a published outcome, if runs like that one are worth a slice. */
-export const QUICK = "quick ";
 
 /** An item, or a slice, as it is stored. */
 export interface ItemRecord {
@@ -48,7 +46,7 @@ function sliceOf(items: Layer[], index: number): ItemRecord | undefined {
   return { index, spec, input: sliceInput(items) };
 }
 
-/** A batch's items as slices where they can be. Only code that might get a reused context is worth a try. */
+/** A batch's items as slices where they can be. Only code that needs no more than an isolate is worth a try. */
 export function recordsOf(items: Layer[], { language, engine, packages }: RunSpec): ItemRecord[] {
   const isWorthTrying = language !== "python" && engine !== "sandbox" && packages.length === 0;
   const records: ItemRecord[] = [];

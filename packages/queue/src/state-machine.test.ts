@@ -28,7 +28,7 @@ beforeAll(async () => {
   // Every program counts as quick.
   const { learnFrom } = SliceMaker.prototype;
   vi.spyOn(SliceMaker.prototype, "learnFrom").mockImplementation(function (program) {
-    learnFrom.call(this, program, Promise.resolve({ quick: true }));
+    learnFrom.call(this, program, Promise.resolve({ sliceSize: SLICE_ITEMS }));
   });
   const server = await RedisServer.start(cleanup);
   redis = server.client;
@@ -170,7 +170,7 @@ class World {
         head.name ? '1\n""' : "",
         "{}",
         `${Date.now()} 1 1`,
-        "",
+        1,
         reservation,
       ];
       const [answer] = await partition.run("finish", [...advertisement(Number(lease[1])), id, lease, ...end]);
@@ -185,7 +185,7 @@ class World {
       outcome: { runMs: 1, cpuMs: 1 },
       endedAt: Date.now(),
       summary: "{}",
-      hint: "",
+      sliceSize: 1,
       output: head.name && '1\n""',
     };
     const items = Array.from({ length }, (_, place) =>

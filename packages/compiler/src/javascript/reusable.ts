@@ -43,12 +43,3 @@ export function prepareForReuse(unit: Unit, imports: ImportSite[]): boolean {
   }
   return true;
 }
-
-/** Whether an agent's module is worth a try in a slice. It is a guess: a try that calls out or yields is forgotten. */
-export function seemsToOnlyCompute(unit: Unit, imports: ImportSite[]): boolean {
-  const names = [...unit.freeNames().map(({ name }) => name), ...imports.map(({ specifier }) => specifier)];
-  const isShort = unit.code.length <= MAX_CHARS;
-  return (
-    isShort && !names.includes("apis") && !names.includes("tools") && unit.syntax.all("YieldExpression").length === 0
-  );
-}

@@ -9,7 +9,7 @@ import { packageImports, refusedImports } from "./isolate-imports.ts";
 import { markStatements } from "./marks.ts";
 import { reportFence, reportNeverCalled, reportUnknownApis, reportUnknownTools } from "./mistakes.ts";
 import { Syntax } from "./parser.ts";
-import { prepareForReuse, seemsToOnlyCompute } from "./reusable.ts";
+import { prepareForReuse } from "./reusable.ts";
 import { explainParseError } from "./syntax-error.ts";
 import { Unit } from "./unit.ts";
 
@@ -34,7 +34,7 @@ function translate(unit: Unit, source: Source, references: References): Translat
   if (check?.apis) reportUnknownApis(unit, check.apis);
   if (check?.tools) reportUnknownTools(unit, check.tools);
   const imports = bindImports(unit, profile);
-  if (profile === "agent") return { engine: "isolate", problems, program: wrapModule(unit, imports) };
+  if (profile === "agent") return { engine: "isolate", problems, program: wrapModule(unit, imports.prologue) };
 
   const program = wrapBody(unit, imports, references);
   reportNeverCalled(unit);
@@ -69,7 +69,7 @@ function wrapBody(unit: Unit, imports: Imports, references: References): Program
   return { ...program, reusableSource: rewrite.finish(strict, "\n}) }").source };
 }
 
-function wrapModule(unit: Unit, imports: Imports): Program {
+function wrapModule(unit: Unit, imports: string): Program {
   const entry = unwrapExports(unit);
   if (!entry) {
     const example = "export default async function (params, context) { … }";
@@ -79,7 +79,5 @@ function wrapModule(unit: Unit, imports: Imports): Program {
   markStatements(unit, entry?.node);
   const { runtime } = unit.rewrite;
   const handOver = `return ${runtime}.mark(${entry?.node?.start ?? 0}, ${entry?.name})`;
-  const head = `async function (${runtime}) { "use strict"; ${imports.prologue}\n`;
-  const program = unit.rewrite.finish(head, `\n;${handOver} }`);
-  return seemsToOnlyCompute(unit, imports.sites) ? { ...program, reusableSource: program.source } : program;
+  return unit.rewrite.finish(`async function (${runtime}) { "use strict"; ${imports}\n`, `\n;${handOver} }`);
 }

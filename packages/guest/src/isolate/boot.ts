@@ -9,13 +9,12 @@ import { type GuestEngine, GuestRun, type ProgramFactory } from "../run/guest-ru
 import { setName } from "../run/host-errors.ts";
 import { commonJsNamespace } from "../run/namespace.ts";
 import { Error, String } from "../run/primordials.ts";
-import type { ContextKind, Enter, HostMessage, ThreadClock } from "./channel.ts";
+import type { Enter, HostMessage, ThreadClock } from "./channel.ts";
 import { defineCallable, installFunctionGlobals } from "./globals.ts";
 import { begin, callHost, connect, current, deliver, hideCallSites, post, requestHost } from "./host.ts";
 import { parse } from "./json-parse.ts";
 import type { Chunk } from "./link.ts";
 import * as reused from "./reused.ts" with { lazy: "true" };
-import * as tries from "./tries.ts" with { lazy: "true" };
 
 /** Declared around the bundle, as {@link ENTRY_HOOK}. */
 // oxlint-disable-next-line no-unused-vars, prefer-const -- compiled scripts call it
@@ -28,7 +27,6 @@ const evaluate = globalThis.eval;
 export const fetchChunk = (name: string): Chunk => evaluate(callHost<string>("guest.library", name)) as Chunk;
 
 let limits: GuestLimits;
-let kind: ContextKind;
 let profile: Profile;
 
 const isPackage = (specifier: string): boolean => profile === "workflow" && !isolateModule(profile, specifier);
@@ -58,20 +56,12 @@ const engine: GuestEngine = {
   offer(callable) {
     if (profile === "agent") agent.offerTools(callable, limits.jsonDepth);
     // Code that names either global is never tried in a reused context.
-    else if (kind === "fresh") defineCallable(callable, limits.jsonDepth);
+    else if (!engine.guards) defineCallable(callable, limits.jsonDepth);
   },
   yield: (json) => requestHost("yield", json),
   succeed: (json) => post("succeed", json, json === undefined && current().hasTimers?.()),
   fail: (failure) => post("fail", failure),
 };
-
-function setUp(given: ContextKind, clock: ThreadClock): void {
-  kind = given;
-  if (kind !== "fresh") tries.setUpTries(kind === "agent" ? engine : { ...engine, ...reused.REUSED_ENGINE }, clock);
-  if (kind === "reused") return reused.setUpReusedContext();
-  hideCallSites();
-  return kind === "agent" ? agent.installAgentGlobals() : installFunctionGlobals();
-}
 
 export const enter: Enter = (...message: HostMessage) => {
   switch (message[0]) {
@@ -79,7 +69,9 @@ export const enter: Enter = (...message: HostMessage) => {
       connect(message[2], message[3]);
       limits = { stdoutChars: message[4], resultBytes: message[5], jsonDepth: message[6] };
       JSON.parse = parse as JSON["parse"];
-      return setUp(message[1], message[7] as ThreadClock);
+      if (message[1] === "reused") return reused.setUpReusedContext(engine, message[7] as ThreadClock);
+      hideCallSites();
+      return message[1] === "agent" ? agent.installAgentGlobals() : installFunctionGlobals();
     case "start": {
       const [, program, given, bindings, env, ...inputs] = message;
       profile = given;
@@ -95,8 +87,8 @@ export const enter: Enter = (...message: HostMessage) => {
     case "try": {
       const [, program, given, bindings, env, withinMs, runs, ...layers] = message;
       profile = given;
-      const shared = { isAgent: profile === "agent", inputs: layers.slice(0, -runs), env, bindings, limits };
-      return void tries.tryEach(program, shared, layers.slice(-runs), withinMs);
+      const shared = { isAgent: false, inputs: layers.slice(0, -runs), env, bindings, limits };
+      return void reused.tryEach(program, shared, layers.slice(-runs), withinMs);
     }
     case "bundle":
       return packages.useBundle(message[1]);

@@ -16,10 +16,10 @@ export type { HostError };
 
 export type Reply = { ok: true; value: unknown } | { ok: false; error: HostError };
 
-/** A run that succeeded in its try, and how long it held the thread. */
+/** A run that succeeded in a reused context, and how long it held the thread. */
 export type Success = [heldMs: number, log: string, json: string | undefined];
 
-/** What a frozen context times its tries by: its own isolate, whose `cpuTime` is in nanoseconds. */
+/** What a reused context times its runs by: its own isolate, whose `cpuTime` is in nanoseconds. */
 export interface ThreadClock {
   readonly cpuTime: bigint;
 }
@@ -63,8 +63,8 @@ export type HostMessage =
       ...inputs: string[],
     ]
   /**
-   * In a frozen context, in place of `start`. Each of the last layers is one run's own, and is laid over those that
-   * all share. No run but the first starts later than `withinMs`. In the agent profile, a `wake` ends each run.
+   * In a reused context, in place of `start`. Each of the last layers is one run's own, and is laid over those that
+   * all share. No run but the first starts later than `withinMs`.
    */
   | [
       type: "try",

@@ -1,15 +1,16 @@
 // A context for workflow and tool code that only computes. It must be impossible to tell from a fresh one,
 // so whatever would show that it is frozen, or has been used before, throws. The run is then done again.
-import { REUSABLE_GLOBALS, REUSABLE_MODULE } from "@fnq/engine";
+import { REUSABLE_GLOBALS, REUSABLE_MODULE, SMALL_OUTCOME_BYTES } from "@fnq/engine";
 import { cryptoClass } from "../node/crypto-classes.ts";
 import { crypto } from "../node/crypto.ts";
 import { createConsole } from "../run/console.ts";
 import { onUnprintable } from "../run/format.ts";
-import type { GuestEngine } from "../run/guest-run.ts";
+import { type GuestEngine, type GuestPayload, GuestRun, type ProgramFactory } from "../run/guest-run.ts";
 import { commonJsNamespace } from "../run/namespace.ts";
+import type { Success, ThreadClock } from "./channel.ts";
 import { chargeIntl } from "./external-memory.ts";
 import { forbidCodeGeneration, freezeContext, keepGlobals, lastMatchKeys } from "./freeze.ts";
-import { current, hideCallSites } from "./host.ts";
+import { begin, current, hideCallSites, post } from "./host.ts";
 import { parse } from "./json-parse.ts";
 import { receiveBytesAs } from "./remote.ts";
 import { guards, needsFreshContext, UNUSABLE } from "./reuse-guards.ts";
@@ -27,6 +28,41 @@ function forbid(owner: object, ...names: string[]): void {
   }
 }
 
+let engine: GuestEngine;
+/** It stays in this module. In the author's hands it would be a precise timer, and a way to make contexts. */
+let clock: ThreadClock;
+/** What the present run has logged, and its result once it has one. */
+let log = "";
+let success: { json: string | undefined } | undefined;
+
+/**
+ * Does several runs of one program, each with its own last layer of inputs. Entering an isolate costs more than most
+ * runs do, so they share one entry. A run that takes long or gives much ends it, so that the others do not wait.
+ */
+export async function tryEach(
+  program: ProgramFactory,
+  shared: GuestPayload,
+  layers: string[],
+  withinMs: number,
+): Promise<void> {
+  const tried: (Success | null)[] = [];
+  const elapsedMs = (): number => Number(clock.cpuTime) / 1e6;
+  let now = elapsedMs();
+  const lastStart = now + withinMs;
+  for (const layer of layers) {
+    const run = new GuestRun({ ...shared, inputs: [...shared.inputs, layer] }, engine);
+    begin(run, tried.length);
+    await run.start(program);
+    const startedAt = now;
+    now = elapsedMs();
+    const chars = log.length + (success?.json?.length ?? 0);
+    tried.push(success ? [now - startedAt, log, success.json] : null);
+    [log, success] = ["", undefined];
+    if (now > lastStart || chars > SMALL_OUTCOME_BYTES) break;
+  }
+  post("tried", tried);
+}
+
 /**
  * Leaves `crypto` the members that give text, and returns what must be frozen of it. Its hashes are objects in the
  * runner, which keeps each run's apart.
@@ -40,14 +76,16 @@ function restrictCrypto(): unknown[] {
 
 const requireCrypto = (name: string): object => (REUSABLE_MODULE.names.includes(name) ? crypto : needsFreshContext());
 
-/** Where this context's engine differs from the others'. */
-export const REUSED_ENGINE: Partial<GuestEngine> = {
-  guards,
-  require: requireCrypto,
-  import: async (name) => commonJsNamespace(requireCrypto(name)),
-};
-
-export function setUpReusedContext(): void {
+export function setUpReusedContext(given: GuestEngine, givenClock: ThreadClock): void {
+  clock = givenClock;
+  engine = Object.assign<GuestEngine, Partial<GuestEngine>>(given, {
+    guards,
+    log: (text) => void (log += text),
+    succeed: (json) => void (success = { json }),
+    fail() {},
+    require: requireCrypto,
+    import: async (name) => commonJsNamespace(requireCrypto(name)),
+  });
   const { Function, Promise } = globalThis;
   const roots = [Promise, ...restrictCrypto()];
   // V8 asks for this when a stack is read, and the stack would show that the source is not the author's.

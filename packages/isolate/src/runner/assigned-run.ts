@@ -32,6 +32,8 @@ export interface RunOwner extends HostServices {
   /** Whether the author's code has been running without a break. */
   busy(run: AssignedRun, busy: boolean): void;
   wedged(tenant: string): void;
+  /** False while a slice of this program would be sent straight back. */
+  takesSlicesOf(compiled: CompiledRun): boolean;
 }
 
 /** A run that a worker has given to this runner, in whichever kind of context it goes. */

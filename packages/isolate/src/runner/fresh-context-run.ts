@@ -7,7 +7,7 @@ import { Alarm } from "./alarm.ts";
 import { AssignedRun, type Assignment, type RunOwner } from "./assigned-run.ts";
 import { AwaitedRequests, WORK_DROPPED } from "./awaited-requests.ts";
 import { type CpuSpan, spanOf } from "./cpu-meter.ts";
-import { BLOCKER, HostCalls } from "./host/host-calls.ts";
+import { HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
 import { CompileError, type Occupant, type WarmIsolate } from "./warm-isolate.ts";
 
@@ -39,7 +39,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
   /** What the guest has said, while its turn goes on. */
   #verdict: Verdict | undefined;
   #startedAt = 0;
-  /** It has asked for nothing that a slice would refuse. */
+  /** It has neither waited for anything nor made a request. */
   #onlyComputed = true;
 
   constructor(assignment: Assignment, owner: RunOwner, ended: (run: FreshContextRun, warm: boolean) => void) {
@@ -47,6 +47,10 @@ export class FreshContextRun extends AssignedRun implements Occupant {
     this.#requests = new RequestLedger(this.limitBytes);
     this.#ended = ended;
     this.#progress = new Progress(this, owner);
+  }
+
+  get waiting(): boolean {
+    return this.#state === "waiting" || this.#state === "due";
   }
 
   start(): void {
@@ -117,7 +121,6 @@ export class FreshContextRun extends AssignedRun implements Occupant {
   }
 
   call(operation: string, args: unknown[]): Reply {
-    if (operation === BLOCKER) this.#onlyComputed = false;
     return this.#hostCalls().call(operation, args);
   }
 
@@ -180,6 +183,7 @@ export class FreshContextRun extends AssignedRun implements Occupant {
     this.#state = "waiting";
     if (this.isOverCpuLimit()) return this.#end({ error: this.#cpuError() });
     if (this.#verdict) return this.#end(this.#verdict);
+    this.#onlyComputed = false;
     this.owner.memory.measured(this, this.#isolate.heapBytes() + this.#requests.bytes);
     this.owner.turns.end(this);
     this.#progress.turnEnded();
@@ -215,9 +219,10 @@ export class FreshContextRun extends AssignedRun implements Occupant {
     const runMs = state === "queued" ? 0 : performance.now() - this.#startedAt;
     const isolate = this.#isolate;
     const warm = isolate && isolate.runs > 0;
-    const mayBeSliced = isolate?.kind === "agent" && this.owner.config.reuseContexts && !!this.compiled.reusableSource;
-    const reused = (mayBeSliced && this.#onlyComputed && !verdict.error) || undefined;
-    this.report({ ...verdict, runMs, cpuMs: this.cpuMs, log: this.#progress.close(), warm, reused });
+    const reused = isolate?.kind === "agent";
+    const onlyComputed =
+      this.#onlyComputed && !verdict.error && !this.bundle && this.owner.takesSlicesOf(this.compiled);
+    this.report({ ...verdict, runMs, cpuMs: this.cpuMs, log: this.#progress.close(), warm, reused, onlyComputed });
 
     const unfinishedCall = this.#calls?.close();
     if (unfinishedCall) void this.expectToEnd(unfinishedCall);

@@ -10,38 +10,47 @@ const AVOID_MS = { failed: 100, "too long": 60_000 };
 
 const keyOf = ({ tenant, source }: CompiledRun): string => `${tenant} ${source}`;
 
-/** Decides when a reused context is worth trying. It affects speed only. */
+/** Programs, each for a time. */
+const programSet = (): LRUCache<string, true> =>
+  new LRUCache({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length, ttl: 1 });
+
+const has = (programs: LRUCache<string, true>, compiled: CompiledRun): boolean =>
+  programs.size > 0 && programs.get(keyOf(compiled)) !== undefined;
+
+/** Decides when a reused context, or a slice in other contexts, is worth trying. It affects speed only. */
 export class ReusePolicy {
   /** For each tenant, its runs that found a warm isolate and could be reused, less the cost of its freezes. */
   readonly #credit = new LRUCache<string, number>({ maxSize: 10_000, sizeCalculation: () => 1 });
-  readonly #avoided = new LRUCache<string, true>({
-    maxSize: 4_000_000,
-    sizeCalculation: (_, key) => key.length,
-    ttl: 1,
-  });
+  readonly #avoided = programSet();
+  readonly #unfitForSlices = programSet();
 
   shouldTry(compiled: CompiledRun): boolean {
-    if (compiled.reusableSource === undefined || !this.#wouldPay(compiled)) return false;
-    return this.#avoided.size === 0 || this.#avoided.get(keyOf(compiled)) === undefined;
+    if (compiled.reusableSource === undefined) return false;
+    // A slice may have enough runs to pay for a freeze by itself.
+    if ((this.#credit.get(compiled.tenant) ?? 0) + (compiled.items?.length ?? 0) < FREEZE_COST) return false;
+    return !has(this.#avoided, compiled);
+  }
+
+  shouldTrySlice(compiled: CompiledRun): boolean {
+    return !has(this.#unfitForSlices, compiled);
+  }
+
+  wasUnfitForSlice(compiled: CompiledRun): void {
+    this.#unfitForSlices.set(keyOf(compiled), true, { ttl: AVOID_MS["too long"] });
   }
 
   /** A tenant whose isolates do not last until its next run would pay for a freeze each time. */
-  ranFresh(compiled: CompiledRun, warm: boolean): void {
-    if (compiled.reusableSource !== undefined) this.#add(compiled, warm ? 1 : -MOST_CREDIT);
+  ranFresh({ tenant, reusableSource }: CompiledRun, warm: boolean): void {
+    if (reusableSource !== undefined) this.#add(tenant, warm ? 1 : -MOST_CREDIT);
   }
 
   tried(compiled: CompiledRun, end: ReuseEnd, warm: boolean): void {
-    this.#add(compiled, end === "too long" ? -MOST_CREDIT : warm ? 1 : -FREEZE_COST);
+    this.#add(compiled.tenant, end === "too long" ? -MOST_CREDIT : warm ? 1 : -FREEZE_COST);
     if (end === "failed" || end === "too long") this.#avoided.set(keyOf(compiled), true, { ttl: AVOID_MS[end] });
+    if (end === "too long") this.wasUnfitForSlice(compiled);
   }
 
-  /** A slice may have enough runs to pay for a freeze by itself. Agent code is in a frozen context in any case. */
-  #wouldPay({ tenant, profile, items = [] }: CompiledRun): boolean {
-    return profile === "agent" ? items.length > 0 : (this.#credit.get(tenant) ?? 0) + items.length >= FREEZE_COST;
-  }
-
-  #add({ tenant, profile }: CompiledRun, runs: number): void {
-    if (profile === "agent") return;
+  #add(tenant: string, runs: number): void {
     this.#credit.set(tenant, Math.min(Math.max((this.#credit.get(tenant) ?? 0) + runs, 0), MOST_CREDIT));
   }
 }

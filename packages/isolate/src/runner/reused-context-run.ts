@@ -3,14 +3,10 @@ import type { GuestMessage, Reply, Success } from "@fnq/guest/channel";
 import type { RunError } from "@fnq/protocol";
 import { AssignedRun, type Assignment, type RunOwner } from "./assigned-run.ts";
 import { type CpuAccount, type CpuSpan, spanOf } from "./cpu-meter.ts";
-import { BLOCKER, ENDED, HostCalls } from "./host/host-calls.ts";
+import { HostCalls } from "./host/host-calls.ts";
 import { Progress } from "./progress.ts";
+import { tryLimits } from "./try-limits.ts";
 import type { Occupant, WarmIsolate } from "./warm-isolate.ts";
-
-/** Logs are held back until the run has succeeded, so it must be short. A longer run gains little from reuse anyway. */
-const LONGEST_MS = 250;
-/** The part of that time in which further items of a slice may start. */
-const STARTING_PART = 0.1;
 
 export type ReuseEnd = "succeeded" | "failed" | "too long" | "stopped";
 
@@ -20,9 +16,6 @@ export type ReuseEnd = "succeeded" | "failed" | "too long" | "stopped";
  *
  * A slice's items are tried one after another in that one turn, each with its own logs, times and result. If one of
  * them runs away the turn is lost, and the worker then has them all done apart.
- *
- * The agent profile's slices are tried in its own context, where code can ask for more. That loses the turn too, before
- * anything is sent.
  */
 export class ReusedContextRun extends AssignedRun implements Occupant {
   /** Its isolate had served a run before. */
@@ -46,13 +39,11 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
     super(assignment, owner);
     this.#ended = ended;
     this.#progress = new Progress(this, owner);
-    this.#longestMs = Math.min(LONGEST_MS, this.compiled.timeoutMs / 4);
-    this.#startingMs = this.compiled.items ? this.#longestMs * STARTING_PART : 0;
+    ({ longestMs: this.#longestMs, startingMs: this.#startingMs } = tryLimits(this.compiled));
   }
 
   start(): void {
-    const kind = this.compiled.profile === "agent" ? "agent" : "reused";
-    const isolate = (this.#isolate = this.owner.pool.take(this.tenant, kind, this.memoryLimit.mb));
+    const isolate = (this.#isolate = this.owner.pool.take(this.tenant, "reused", this.memoryLimit.mb));
     isolate.occupant = this;
     this.warm = isolate.runs > 0;
     this.#progress.turnStarted();
@@ -85,14 +76,9 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
 
   post(message: GuestMessage): void {
     if (message[0] === "tried") this.#tried = message[1];
-    else this.#giveUp("failed");
   }
 
   call(operation: string, args: unknown[], place = 0): Reply {
-    if (operation === BLOCKER) {
-      this.#giveUp("failed");
-      return ENDED;
-    }
     if (this.#calls?.place !== place) {
       const caller = { tenant: this.tenant, limitBytes: this.limitBytes, cpuMs: 0 };
       this.#callers[place] = caller;
@@ -117,7 +103,7 @@ export class ReusedContextRun extends AssignedRun implements Occupant {
     const items = this.#results();
     const first = items.find((item) => item !== null);
     const result = first && this.compiled.items ? { items, runMs: 0, cpuMs: 0 } : first;
-    if (result) this.report({ ...result, warm: this.warm, reused: true });
+    if (result) this.report({ ...result, warm: this.warm, reused: true, onlyComputed: true });
     isolate.vacate(false);
     this.owner.pool.giveBack(isolate);
     this.release();

@@ -1,4 +1,5 @@
 import type { Writable } from "node:stream";
+import { type CompiledRun, timeoutError } from "@fnq/engine";
 import { MiB, type RunError } from "@fnq/protocol";
 import {
   type FromRunner,
@@ -20,6 +21,7 @@ import { TurnLimit } from "./memory/turn-limit.ts";
 import { Outbox } from "./outbox.ts";
 import { ReusePolicy } from "./reuse-policy.ts";
 import { ReusedContextRun, type ReuseEnd } from "./reused-context-run.ts";
+import { SerialSlice } from "./serial-slice.ts";
 import { SlowCallThreads } from "./slow-call-threads.ts";
 import { StartQueue } from "./start-queue.ts";
 
@@ -52,6 +54,8 @@ export class Runner implements RunOwner {
   readonly cpu = new CpuMeter();
   readonly slowCalls: SlowCallThreads;
   readonly #runs = new Map<number, AssignedRun>();
+  /** Each has one item in `#runs`, under the same id. */
+  readonly #slices = new Map<number, SerialSlice>();
   readonly #bundles = new Map<string, BundleScript>();
   readonly #queue = new StartQueue<AssignedRun>(
     (run) => this.#hasRoom(run) && !this.turns.isTooSoon(run, "new") && !this.#outbox.backedUp,
@@ -94,6 +98,7 @@ export class Runner implements RunOwner {
       case "drop-bundle":
         return void this.#bundles.delete(message.id);
       case "stop":
+        this.#slices.get(message.id)?.end();
         return this.#runs.get(message.id)?.stop(message.error);
       case "reply":
         return this.#runs.get(message.id)?.reply(message.requestId, ownAllBytes(message.reply));
@@ -105,12 +110,20 @@ export class Runner implements RunOwner {
     }
   }
 
-  send(message: FromRunner): boolean {
-    return this.#outbox.add(message, this.#maxDelayMs(message));
+  send(given: FromRunner): boolean {
+    const slice = "id" in given && this.#slices.get(given.id);
+    const message = slice ? slice.filter(given) : given;
+    return !message || this.#outbox.add(message, this.#maxDelayMs(message));
   }
 
   paused(run: AssignedRun): void {
-    this.#queue.makeWay(run);
+    // An item has no time to wait in, as it would hold up the rest of its slice.
+    if (this.#slices.has(run.id) && run instanceof FreshContextRun && run.waiting) run.stop(timeoutError(0));
+    else this.#queue.makeWay(run);
+  }
+
+  takesSlicesOf(compiled: CompiledRun): boolean {
+    return this.#reuse.shouldTrySlice(compiled);
   }
 
   busy(run: AssignedRun, busy: boolean): void {
@@ -132,22 +145,36 @@ export class Runner implements RunOwner {
 
   /** A message waits for others only while enough runs are in line to keep the runner busy until new ones come. */
   #maxDelayMs(message: FromRunner): number {
-    if (!this.#queue.flowing || this.#queue.waiting < FEW_RUNS) return 0;
+    // A slice is taken to be among its like.
+    const runsEach = (message.type === "done" && message.result.items?.length) || 1;
+    if (!this.#queue.flowing || this.#queue.waiting * runsEach < FEW_RUNS) return 0;
     const run = "id" in message ? this.#runs.get(message.id) : undefined;
-    return run && this.#queue.waitingOf(run.tenant) >= FEW_RUNS ? GATHER_MS.backlogged : GATHER_MS.usual;
+    return run && this.#queue.waitingOf(run.tenant) * runsEach >= FEW_RUNS ? GATHER_MS.backlogged : GATHER_MS.usual;
   }
 
   #admit(assignment: Assignment, tryReuse: boolean): void {
-    // A slice is only ever tried. The worker then has its items done one by one.
-    if (assignment.compiled.items && !tryReuse)
+    if (tryReuse) return this.#enqueue(new ReusedContextRun(assignment, this, this.#reusedRunEnded));
+    if (!assignment.compiled.items) return this.#enqueue(new FreshContextRun(assignment, this, this.#freshRunEnded));
+    // The worker then has its items done one by one.
+    if (!this.takesSlicesOf(assignment.compiled))
       return void this.send({ type: "done", id: assignment.id, result: { runMs: 0, cpuMs: 0 } });
-    const run = tryReuse
-      ? new ReusedContextRun(assignment, this, this.#reusedRunEnded)
-      : new FreshContextRun(assignment, this, this.#freshRunEnded);
+    const slice = new SerialSlice(assignment);
+    this.#slices.set(assignment.id, slice);
+    this.#enqueue(new FreshContextRun(slice.nextItem(), this, this.#freshRunEnded));
+  }
+
+  #enqueue(run: AssignedRun, place?: { first: boolean }): void {
     if (this.#wedged) return this.#return(run, "wedged");
     this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
     this.#runs.set(run.id, run);
-    this.#queue.add(run);
+    this.#queue.add(run, place);
+  }
+
+  #continue(slice: SerialSlice): void {
+    if (!slice.isOver)
+      return this.#enqueue(new FreshContextRun(slice.nextItem(), this, this.#freshRunEnded), { first: true });
+    this.#slices.delete(slice.assignment.id);
+    if (slice.wasUnfit) this.#reuse.wasUnfitForSlice(slice.assignment.compiled);
   }
 
   #hasRoom(run: AssignedRun): boolean {
@@ -170,11 +197,14 @@ export class Runner implements RunOwner {
   #return(run: AssignedRun, reason: ReturnReason): void {
     this.#forget(run);
     this.send({ type: "returned", id: run.id, reason });
+    this.#slices.delete(run.id);
   }
 
   readonly #freshRunEnded = (run: FreshContextRun, warm: boolean): void => {
     this.#reuse.ranFresh(run.compiled, warm);
     this.#forget(run);
+    const slice = this.#slices.get(run.id);
+    if (slice) this.#continue(slice);
     this.#queue.startNext();
   };
 
@@ -182,7 +212,8 @@ export class Runner implements RunOwner {
     if (this.#runs.get(run.id) !== run) return;
     this.#reuse.tried(run.compiled, end, run.warm);
     this.#forget(run);
-    if (end === "failed" || end === "too long") this.#admit(run, false);
+    const { id, compiled, memoryLimit } = run;
+    if (end === "failed" || end === "too long") this.#admit({ id, compiled, memoryLimit }, false);
     this.#queue.startNext();
   };
 

@@ -45,8 +45,9 @@ export class StartQueue<Run extends { readonly tenant: string }> {
     return this.#lines.items();
   }
 
-  add(run: Run): void {
-    this.#lines.add(run.tenant, run);
+  /** `first` puts it ahead of its own tenant's other runs. */
+  add(run: Run, { first = false } = {}): void {
+    this.#lines[first ? "addFirst" : "add"](run.tenant, run);
     this.startNext();
   }
 

@@ -21,6 +21,11 @@ export class TenantLines<Item> {
     this.#size++;
   }
 
+  addFirst(tenant: string, item: Item): void {
+    this.#lines.set(tenant, new Set([item, ...(this.#lines.get(tenant) ?? [])]));
+    this.#size++;
+  }
+
   delete(tenant: string, item: Item): void {
     const line = this.#lines.get(tenant);
     if (line?.delete(item)) this.#size--;

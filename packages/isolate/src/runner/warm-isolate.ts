@@ -94,7 +94,7 @@ export class WarmIsolate {
     const call = new ivm.Callback<(...args: Parameters<HostCall>) => unknown>((...given) =>
       this.occupant?.call(...given),
     );
-    const clock = kind === "fresh" ? undefined : this.#isolate;
+    const clock = kind === "reused" ? this.#isolate : undefined;
     this.#connect = ["connect", kind, post, call, limits.stdoutChars, limits.resultBytes, limits.jsonDepth, clock];
   }
 
@@ -180,9 +180,7 @@ export class WarmIsolate {
     const program = (this.#programs.get(source) ?? (await this.#load(source, context))) as ivm.Reference;
     const layers = [...inputs.map(String), ...items];
     const message = ["try", program.derefInto(), profile, bindings, env, startingMs, items.length || 1, ...layers];
-    const ends = Array.from({ length: this.kind === "agent" ? items.length : 0 }, () => ["wake"]);
-    // They are all queued before the first is done, so one thread takes them in a row.
-    await Promise.all([message, ...ends].map((each) => withNoStack(enter.apply.bind(enter, undefined, each))));
+    await withNoStack(enter.apply.bind(enter, undefined, message));
   }
 
   async turn(message: HostMessage): Promise<void> {

@@ -37,6 +37,7 @@ const result = item.extend({
     .optional(),
   warm: flag,
   reused: flag,
+  onlyComputed: flag,
   items: z.array(item.nullable()).optional(),
 });
 

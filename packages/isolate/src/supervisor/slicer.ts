@@ -9,9 +9,9 @@ import {
   type CompiledRun,
   type Declined,
   type EngineResult,
-  isQuick,
+  itemResult,
   type RunHost,
-  SLICE_ITEMS,
+  sliceSize,
   Stop,
 } from "@fnq/engine";
 import { LARGE_INPUT_BYTES } from "@fnq/protocol";
@@ -26,7 +26,7 @@ interface Member {
 }
 
 function areAlike(a: CompiledRun, b: CompiledRun): boolean {
-  const isSameCode = a.reusableSource === b.reusableSource && a.bindings === b.bindings && a.profile === b.profile;
+  const isSameCode = a.source === b.source && a.bindings === b.bindings && a.profile === b.profile;
   const hasSameLimits =
     a.timeoutMs === b.timeoutMs && a.limits?.cpuMs === b.limits?.cpuMs && a.limits?.memoryMb === b.limits?.memoryMb;
   const last = a.inputs.length - 1;
@@ -44,7 +44,8 @@ function hostOf(members: Member[]): RunHost {
 
 export class Slicer {
   readonly #send: Send;
-  readonly #quickSources = new LRUCache<string, true>({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length });
+  /** The `sliceSize` of each quick program's last run, by its source. */
+  readonly #sizes = new LRUCache<string, number>({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length });
   /** The slices that are being made at this moment, by tenant. */
   readonly #forming = new Map<string, Member[][]>();
 
@@ -53,16 +54,17 @@ export class Slicer {
   }
 
   run(compiled: CompiledRun, host: RunHost): Promise<EngineResult | Declined> {
-    const { tenant, reusableSource, inputs, items } = compiled;
-    if (reusableSource === undefined || items) return this.#send(compiled, host);
+    const { tenant, source, inputs, items } = compiled;
+    if (items) return this.#send(compiled, host);
     const isSmall = (inputs.at(-1)?.length ?? Infinity) <= LARGE_INPUT_BYTES / 4;
-    if (!isSmall || !this.#quickSources.has(reusableSource)) return this.#sendAlone(compiled, host);
+    const size = isSmall && this.#sizes.get(source);
+    if (!size) return this.#sendAlone(compiled, host);
 
     // The runs of one claim all get here before the next tick.
     if (this.#forming.size === 0) process.nextTick(() => this.#sendAll());
     const slices = this.#forming.get(tenant) ?? [];
     this.#forming.set(tenant, slices);
-    let members = slices.find((some) => some.length < SLICE_ITEMS && areAlike(some[0]!.compiled, compiled));
+    let members = slices.find((some) => some.length < size && areAlike(some[0]!.compiled, compiled));
     if (!members) slices.push((members = []));
     return new Promise((settle) => members.push({ compiled, host, settle }));
   }
@@ -74,10 +76,10 @@ export class Slicer {
   }
 
   async #sendSlice(members: Member[]): Promise<void> {
-    const { items = [], warm } = members.length > 1 ? await this.#try(members) : {};
+    const result = members.length > 1 ? await this.#try(members) : {};
     for (const [place, { compiled, host, settle }] of members.entries()) {
-      const item = items[place];
-      if (item) settle(this.#noted(compiled, { ...item, warm: warm || place > 0, reused: true }));
+      const item = result.items?.[place];
+      if (item) settle(this.#noted(compiled, itemResult(result, item, place)));
       else settle(this.#sendAlone(compiled, host));
     }
   }
@@ -105,9 +107,10 @@ export class Slicer {
     return "declined" in result ? result : this.#noted(compiled, result);
   }
 
-  #noted({ reusableSource = "" }: CompiledRun, result: EngineResult): EngineResult {
-    if (isQuick(result)) this.#quickSources.set(reusableSource, true);
-    else this.#quickSources.delete(reusableSource);
+  #noted({ source }: CompiledRun, result: EngineResult): EngineResult {
+    const size = sliceSize(result);
+    if (size > 1) this.#sizes.set(source, size);
+    else this.#sizes.delete(source);
     return result;
   }
 }

@@ -1,8 +1,8 @@
 // Outcomes in the forms that the scripts take.
-import { isQuick, SMALL_OUTCOME_BYTES } from "@fnq/engine";
+import { sliceSize, SMALL_OUTCOME_BYTES } from "@fnq/engine";
 import { LARGE_INPUT_BYTES, type Outcome, runAndSummaryJson } from "@fnq/protocol";
 import { labelsOf } from "../record.ts";
-import { itemId, QUICK } from "../slices.ts";
+import { itemId } from "../slices.ts";
 import type { LeasedRun } from "./leased-run.ts";
 import { encodeOutput } from "./named-outputs.ts";
 
@@ -15,8 +15,8 @@ export interface EncodedOutcome {
   json: string | Buffer;
   output: string | Buffer;
   summary: string;
-  /** What goes before the JSON when it is published. */
-  hint: string;
+  /** How many runs like it make a good slice. It is published before the JSON. */
+  sliceSize: number;
   endedAt: number;
 }
 
@@ -41,7 +41,7 @@ export function encodeOutcome(
     json: textOrBytes(json),
     output: head.name === undefined ? "" : textOrBytes(encodeOutput(outcome)),
     summary: head.history ? summary : "",
-    hint: isQuick(outcome) && json.length <= SMALL_OUTCOME_BYTES ? QUICK : "",
+    sliceSize: json.length <= SMALL_OUTCOME_BYTES ? sliceSize(outcome) : 1,
     endedAt: createdAt + queuedMs + outcome.runMs,
   };
 }
@@ -75,7 +75,7 @@ export function sliceArguments(slice: LeasedRun, items: EncodedItems): string[] 
     parts.push(item?.summary ?? "", String(item?.output ?? ""));
     ranges.push(false);
     if (!item) continue;
-    const start = `${item.id} ${slice.tenant} ${item.hint}`;
+    const start = `${item.id} ${slice.tenant} ${item.sliceSize} `;
     const first = at + Buffer.byteLength(start);
     at = first + Buffer.byteLength(item.json) + 1;
     ranges[place] = [first, at - 2];

@@ -79,7 +79,7 @@ export class OutcomeWriter {
   }
 
   #send(run: LeasedRun, encoded: EncodedOutcome): Promise<Answer> {
-    const { outcome, json, output, summary, hint } = encoded;
+    const { outcome, json, output, summary, sliceSize } = encoded;
     const usage = usageOf([encoded]);
     const { id, lease } = run;
     const finish = (reservation: string): Promise<Answer> =>
@@ -91,7 +91,7 @@ export class OutcomeWriter {
         fieldOf(output),
         summary,
         usage,
-        hint,
+        sliceSize,
         reservation,
       ]);
     if (typeof json === "string" && typeof output === "string") return finish("");

@@ -1,7 +1,7 @@
 -- Stores the outcomes that a worker made.
 --
 -- In:  what `advertise` reads, then for each run: id, lease, final state, the run as JSON, its named output (or, if it
---      failed, why), its summary, "ENDED-AT RUN-US CPU-US", what watchers are told before the JSON, and its reservation
+--      failed, why), its summary, "ENDED-AT RUN-US CPU-US", how many like it make a good slice, and its reservation
 --      if it has large values. Those are under keys that end in the lease, so that a worker which has lost a run cannot
 --      overwrite another's.
 -- Out: for each, "stored", "dropped" if the lease has been lost, "lost" if a large value has gone, or as `roomForOutcome`.
@@ -17,7 +17,7 @@ local function fitsBatch(head, bytes)
 end
 
 -- `staged` maps each part that is large to its key.
-local function finish(run, staged, state, outcome, output, summary, usage, hint, reservation)
+local function finish(run, staged, state, outcome, output, summary, usage, sliceSize, reservation)
   local head, bytes = run.head, sizeOf(outcome)
   local counter = reservation ~= "" and endCharge(tenantNamed(run.tenant), reservation)
     or roomForOutcome(run, bytes + #output)
@@ -50,7 +50,7 @@ local function finish(run, staged, state, outcome, output, summary, usage, hint,
     storeOutput(head.workflow, run.id, output)
   end
   local failure = state ~= "succeeded" and output
-  endRun(run, { state = state, bytes = bytes, counter = counter, failure = failure, outcome = hint .. outcome }, "outcome", outcome)
+  endRun(run, { state = state, bytes = bytes, counter = counter, failure = failure, outcome = sliceSize .. " " .. outcome }, "outcome", outcome)
   if head.history then
     recordHistory(run, { summary }, string.match(usage, "^(%d+) (%d+) (%d+)$"))
   end

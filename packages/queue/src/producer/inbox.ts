@@ -4,7 +4,7 @@ import type { Partition } from "../partition.ts";
 import type { Partitions } from "../partitions.ts";
 import type { Argument } from "../redis/scripts.ts";
 import { splitLine } from "../redis/subscriber.ts";
-import { QUICK, UUID_CHARS } from "../slices.ts";
+import { UUID_CHARS } from "../slices.ts";
 import { orRefuse } from "./refusals.ts";
 import { type RunView, StoredRun, viewOfOutcome, viewOfRecord } from "./run-view.ts";
 
@@ -82,10 +82,9 @@ export class Inbox {
   }
 
   #receive(id: string, tenant: string, told: string): void {
-    const [partition, quick] = [this.partitions.ofId(id), told.startsWith(QUICK)];
-    const outcome = quick ? told.slice(QUICK.length) : told;
+    const [partition, [sliceSize, outcome]] = [this.partitions.ofId(id), splitLine(told)];
     const run = partition && outcome ? viewOfOutcome(partition, id, tenant, outcome) : undefined;
-    if (run) run.quick = quick;
+    if (run) run.sliceSize = Number(sliceSize);
     const caller = tenant.slice(0, tenant.indexOf("/"));
     this.#tell(`${caller}/${id}`, run, id);
     if (id.length > UUID_CHARS) this.#tell(`${caller}/${id.slice(0, UUID_CHARS)}`, run, id);

@@ -63,8 +63,8 @@ export interface RunView {
   readonly asking?: boolean;
   /** It cannot end until the caller has collected some of its tenant's outcomes. Known only for a watched run. */
   readonly heldUp?: boolean;
-  /** Runs like it are worth a slice. Known only for an outcome that was published. */
-  quick?: boolean;
+  /** How many runs like it make a good slice. Known only for an outcome that was published. */
+  sliceSize?: number;
   /** Its JSON, if that is small. */
   readonly text: string | undefined;
   /** About the size of its JSON. */

@@ -2,11 +2,10 @@
 // they differ only in their inputs, they are stored as one slice, and cost Redis and the worker as little as a batch's
 // items do.
 //
-// A slice runs on one thread, and is of no use to code that needs a fresh context or calls out. Only a worker can tell,
-// so it says with each outcome whether the run was quick, and a program is sliced while its last run was.
+// A slice runs on one thread, and is of no use to code that waits or calls out. Only a worker can tell, so it says with
+// each outcome how many such runs make a good slice, and a program's slices follow its last run.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { crc32 } from "node:zlib";
-import { SLICE_ITEMS } from "@fnq/engine";
 import { LARGE_INPUT_BYTES, type Refusal } from "@fnq/protocol";
 import { LRUCache } from "lru-cache";
 import { itemId, sliceId, sliceInput } from "../slices.ts";
@@ -41,26 +40,28 @@ function sharedBy({ tenant, parsed, origin }: Arrival): string {
 
 /** Makes slices of the single runs that callers are waiting for. */
 export class SliceMaker {
-  readonly #quickPrograms = new LRUCache<string, true>({ max: PROGRAMS_KEPT });
+  /** For the programs that are worth slicing. */
+  readonly #sizes = new LRUCache<string, number>({ max: PROGRAMS_KEPT });
   /** By what their runs share. */
   readonly #forming = new Map<string, Forming>();
 
   learnFrom(program: string, result: Promise<RunView>): void {
-    const learn = ({ quick }: Partial<RunView>): void => {
-      if (quick) this.#quickPrograms.set(program, true);
-      else this.#quickPrograms.delete(program);
+    const learn = ({ sliceSize = 1 }: RunView): void => {
+      if (sliceSize > 1) this.#sizes.set(program, sliceSize);
+      else this.#sizes.delete(program);
     };
     result.then(learn, () => {});
   }
 
   /** Stores a run through `admit`, in a slice if it can. It then has another id. */
   add(arrival: Arrival, program: string | undefined, admit: Admit): { id: string; admitted: Promise<Admitted> } {
-    const shared = program && this.#quickPrograms.has(program) && sharedBy(arrival);
+    const size = program && this.#sizes.get(program);
+    const shared = size && sharedBy(arrival);
     if (!shared || shared.length > MOST_CHARS.shared) return { id: arrival.id, admitted: admit(arrival) };
 
     const chars = arrival.parsed.input.length + 1;
     let slice = this.#forming.get(shared);
-    if (!slice || slice.members.length === SLICE_ITEMS || slice.chars + chars > MOST_CHARS.inputs) {
+    if (!slice || slice.members.length >= size || slice.chars + chars > MOST_CHARS.inputs) {
       slice = this.#open(sliceId(arrival.id), admit);
       this.#forming.set(shared, slice);
     }

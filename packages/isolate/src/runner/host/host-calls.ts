@@ -8,10 +8,7 @@ import { type HostFunction, quickFunctions, slowFunctions, withinMemory } from "
 import { parseForm, plainCalls } from "./plain-calls.ts";
 import { slowCallBytes } from "./slow-call-memory.ts";
 
-export const ENDED = errorReply(new Error("The run has ended."));
-
-/** The call that gives the guest a way to wait for slow ones. */
-export const BLOCKER = "blocker";
+const ENDED = errorReply(new Error("The run has ended."));
 
 /** What the runs of one runner share when they call it. */
 export interface HostServices {
@@ -109,7 +106,7 @@ export class HostCalls {
       case "run.elapsedMs":
         // As coarse as a browser's, against timing side channels.
         return Math.floor((performance.now() - this.#startedAt) * 10) / 10;
-      case BLOCKER:
+      case "blocker":
         return (this.#blocker ??= new ivm.Reference(async (name: string, given: unknown[]) => {
           const reply = (await this.request(name, given)) ?? errorReply(new TypeError(`Unknown operation ${name}.`));
           return new ivm.ExternalCopy(reply).copyInto({ release: true });

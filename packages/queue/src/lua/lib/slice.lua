@@ -1,7 +1,7 @@
 -- A record, a claim and a finish for each run would cost several times what most runs do. So small runs of one program
 -- are stored as a slice, which is one record for all of them. Its items are a batch's, or single runs that arrived
--- together. A slice goes through the states of a run and holds one slot. Its worker tries its items one after another
--- in a reused context, where code can only compute.
+-- together. A slice goes through the states of a run and holds one slot. Its worker tries its items one after another,
+-- and lets them do nothing but compute.
 --
 -- Such a try can be forgotten at any moment, as nobody could see it. So whenever an item needs anything of its own,
 -- because it failed, calls out, or is cancelled, the slice is split into ordinary runs, and nothing else has to
