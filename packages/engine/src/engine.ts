@@ -65,18 +65,19 @@ export interface EngineResult {
 /** The most runs in a slice. The queue stores a batch's in slices of just this many, as its lua/lib/keys.lua says too. */
 export const SLICE_ITEMS = 32;
 
-/** A slice runs on one thread, and its callers all wait for its end. So one of single runs should take no longer. */
-const SLICE_MS = 4;
+/**
+ * A slice runs on one thread, and its callers all wait for its end. So one of single runs should take no longer than
+ * this, or than a part of the time that such runs are waiting anyway.
+ */
+const SLICE = { ms: 4, partOfWait: 1 / 4 };
 const CONTEXT_MS = 0.4;
+/** A longer run would gain little. */
+const QUICK_MS = 1;
 
 /** How many single runs like this one make a good slice. */
-export function sliceSize({
-  onlyComputed,
-  reused,
-  cpuMs,
-}: Pick<EngineResult, "onlyComputed" | "reused" | "cpuMs">): number {
-  const fitting = onlyComputed ? Math.floor(SLICE_MS / (cpuMs + (reused ? 0 : CONTEXT_MS))) : 1;
-  return Math.min(Math.max(fitting, 1), SLICE_ITEMS);
+export function sliceSize({ onlyComputed, reused, cpuMs }: EngineResult, queuedMs = 0): number {
+  const fitting = Math.max(SLICE.ms, queuedMs * SLICE.partOfWait) / (cpuMs + (reused ? 0 : CONTEXT_MS));
+  return onlyComputed && cpuMs < QUICK_MS ? Math.min(Math.floor(fitting), SLICE_ITEMS) : 1;
 }
 
 export type ItemResult = Pick<EngineResult, "result" | "log" | "runMs" | "cpuMs">;

@@ -41,7 +41,7 @@ export function encodeOutcome(
     json: textOrBytes(json),
     output: head.name === undefined ? "" : textOrBytes(encodeOutput(outcome)),
     summary: head.history ? summary : "",
-    sliceSize: json.length <= SMALL_OUTCOME_BYTES ? sliceSize(outcome) : 1,
+    sliceSize: json.length <= SMALL_OUTCOME_BYTES ? sliceSize(outcome, queuedMs) : 1,
     endedAt: createdAt + queuedMs + outcome.runMs,
   };
 }
