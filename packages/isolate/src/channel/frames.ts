@@ -23,7 +23,7 @@ export class FrameReader {
     this.#receive = receive;
   }
 
-  /** Throws at a length over the limit, after which the stream cannot be followed. */
+  /** Keeps no part of the chunk. Throws at a length over the limit, after which the stream cannot be followed. */
   push(chunk: Buffer): void {
     for (let at = 0; at < chunk.length;) {
       const copied = chunk.copy(this.#target, this.#filled, at);
@@ -40,7 +40,7 @@ export class FrameReader {
       }
       const length = full.readUInt32LE();
       if (length > this.#maxBytes) throw new RangeError(`A frame of ${length} bytes is too long.`);
-      if (at + length <= chunk.length) this.#receive(chunk.subarray(at, (at += length)));
+      if (at + length <= chunk.length) this.#receive(Buffer.from(chunk.subarray(at, (at += length))));
       else this.#target = Buffer.allocUnsafeSlow(length);
     }
   }

@@ -12,6 +12,8 @@ import { confine } from "./confinement/confine.ts";
 import { GuestScript } from "./guest-script.ts";
 import { Runner } from "./runner.ts";
 
+const READ_BYTES = 256 * 1024;
+
 // A terminal or a service manager signals every process. It is the worker that decides when its runners end.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {});
 
@@ -21,7 +23,13 @@ setPriority(Math.min(getPriority() + 5, constants.priority.PRIORITY_LOW));
 // All that needs a file or a socket comes before confinement.
 const guest = new GuestScript();
 const memory = process.platform === "linux" ? new ResidentMemory(process.pid) : { bytes: process.memoryUsage.rss };
-const channel = new Socket({ fd: CHANNEL_FD });
+// With a new buffer for each read, a large input would cost the main thread a full collection every few runs.
+const buffer = Buffer.allocUnsafeSlow(READ_BYTES);
+const received = (bytes: number): boolean => {
+  frames.push(buffer.subarray(0, bytes));
+  return true;
+};
+const channel = new Socket({ fd: CHANNEL_FD, onread: { buffer, callback: received } });
 
 try {
   if (!process.argv.includes(UNCONFINED)) confine();
@@ -41,6 +49,5 @@ const frames = new FrameReader(Infinity, (frame) => {
     else runner?.receive(message);
   }
 });
-channel.on("data", (chunk: Buffer) => frames.push(chunk));
 // An ordinary exit would wait for every isolate's thread.
 for (const event of ["end", "error"]) channel.on(event, () => process.kill(process.pid, "SIGKILL"));
