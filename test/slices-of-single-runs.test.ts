@@ -39,9 +39,8 @@ const slicesOf = (waits) =>
 const [settings, origin] = [readSettings({ MAX_QUEUED_RUNS_PER_TENANT: "40" }), { caller: "" }];
 
 async function runUntilQuick(tenant) {
-  const isQuick = async () => (await (await start([request(tenant, 0)]))[0].result).quick;
-  // The first reused context uses up the tenant's credit for one.
-  await vi.waitUntil(async () => (await isQuick()) && isQuick(), { timeout: 20_000, interval: 1 });
+  const isQuick = async () => (await (await start([request(tenant, 0)]))[0].result).sliceSize === SLICE_ITEMS;
+  await vi.waitUntil(isQuick, { timeout: 20_000, interval: 1 });
 }
 
 beforeAll(async () => {

@@ -1,5 +1,5 @@
 // Single runs of one quick program that arrive together go to a runner as one slice.
-import { isQuick, Stop } from "@fnq/engine";
+import { sliceSize, Stop } from "@fnq/engine";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { RunnerProcess } from "../../isolate/src/supervisor/runner-process.ts";
 import { useHarness } from "./harness.ts";
@@ -20,6 +20,7 @@ const gives = (n, who = "a") => ({ result: [n, who], stdout: `${n}\n` });
 beforeEach(async () => {
   // A tenant of its own, as a try that failed keeps its tenant's program out of reused contexts for a while.
   const tenant = expect.getState().currentTestName;
+  const isQuick = (outcome) => outcome.reused && sliceSize(outcome) > NUMBERS.length;
   for (let tries = 0; !isQuick(await execute(request(0, { tenant }))); tries++) expect(tries).toBeLessThan(200);
   sent.mockClear();
 });
@@ -71,54 +72,76 @@ test("a run in a slice is charged for its own hashes, and cannot reach those of 
   expect(rest.at(-1).cpuMs).toBeGreaterThan(2);
 });
 
-describe("an agent's slice", () => {
-  const agent = (body) => ({ profile: "agent", code: `export default async function (params) {\n${body}\n}` });
-  const slice = (tenant, body) => ({
-    ...load({ ...agent(body), tenant }),
-    items: NUMBERS.map((n) => JSON.stringify({ params: { n } })),
-  });
+describe.for([
+  ["an agent's", (body) => ({ profile: "agent", code: `export default async function (params) {\n${body}\n}` })],
+  ["fresh contexts'", (body) => ({ code: `await 0;\n${body}` })],
+])("%s slice", ([kind, requestOf]) => {
+  const trySlice = (name, body, hooks) => {
+    const items = NUMBERS.map((n) => JSON.stringify({ params: { n } }));
+    const slice = load({ ...requestOf(body), tenant: `${kind} ${name}`, apis: { any: { url: "http://127.0.0.1:1" } } });
+    return executor.trySlice({ ...slice, items }, { stop: new Stop(), ...hooks });
+  };
   /** On a busy machine, a slice may run out of time before its last item. */
-  const tryAll = (tenant, body) =>
+  const tryAll = (name, body) =>
     vi.waitUntil(async () => {
-      const outcomes = await executor.trySlice(slice(tenant, body), { stop: new Stop() });
+      const outcomes = await trySlice(name, body);
       return outcomes.length === NUMBERS.length && outcomes;
     }, 20_000);
 
-  test("may await, and what a run leaves behind never reaches the next", async ({ task }) => {
+  test("may await and fail, and what a run leaves behind never reaches the next", async () => {
     const outcomes = await tryAll(
-      task.name,
+      "leaves",
       `void (async () => { for (let turn = 0; turn < 200; turn++) { await 0; if (turn > 50) console.log("late") } })();
-      if (params.n === 3) await new Promise(() => {});
       if (params.n === 5) throw new Error("mine");
+      if (params.n === 7) void Promise.reject(new Error("stray"));
       console.log(await Promise.resolve(params.n));
-      return Buffer.from([params.n]).toString("hex")`,
+      Reflect.set(Math, "count", (Math.count ?? 0) + 1);
+      return [Buffer.from([params.n]).toString("hex"), Math.count > 1]`,
     );
+    const stdoutOf = (n) => `${n}\n${n === 7 ? "ERROR: Unhandled rejection: Error: stray\n" : ""}`;
     expect(outcomes).toMatchObject(
-      NUMBERS.map((n) => (n === 3 || n === 5 ? undefined : { result: `"0${n}"`, stdout: `${n}\n`, yielded: [] })),
+      NUMBERS.map((n) => (n === 5 ? undefined : { result: `["0${n}",false]`, stdout: stdoutOf(n) })),
     );
   });
 
   test.for([
-    ["calls an API", "await globalThis['ap' + 'is'].execute('any', {}).catch(() => {})"],
-    ["starts a slow call", "void crypto.subtle.digest('SHA-256', Buffer.from('a'))"],
-    ["waits for a slow call", "crypto.pbkdf2Sync('a', 'b', 1, 4, 'sha1')"],
-    ["leaves a rejection unhandled", "void Promise.reject(new Error('stray'))"],
-    ["never lets its promises end", "void (async () => { for (;;) await 0 })()"],
-  ])("is forgotten if a run %s", async ([tenant, misdeed]) => {
+    ["calls an API", "await apis.execute('any', {})"],
+    ["calls an API and does not wait", "void apis.execute('any', {})"],
+    ["waits for a slow call", "await crypto.subtle.digest('SHA-256', Buffer.from('a'))"],
+    ["waits for ever", "await new Promise(() => {})"],
+    ["runs away", "for (;;)"],
+  ])("ends with no effect at a run that %s, and its like are then not tried", async ([name, misdeed]) => {
     const beforeCallOut = vi.fn();
-    const body = `if (params.n === 0) ${misdeed}; return 1`;
-    expect(await executor.trySlice(slice(tenant, body), { stop: new Stop(), beforeCallOut })).toEqual([]);
+    const body = `if (params.n === 1) ${misdeed}; return 1`;
+    expect(await trySlice(name, body, { beforeCallOut })).toMatchObject([{ result: "1" }, undefined]);
     expect(beforeCallOut).not.toHaveBeenCalled();
-    expect(await run({ ...agent(body), tenant, params: { n: 0 } })).toMatchObject({ result: 1 });
+    expect(await trySlice(name, body)).toEqual([]);
+    const alone = await execute({ ...requestOf(body), tenant: `${kind} ${name}`, params: { n: 0 } });
+    expect([alone.result, sliceSize(alone)]).toEqual(["1", 1]);
+  });
+
+  test("ends when it is stopped", async () => {
+    const stop = new Stop();
+    const trying = trySlice("stopped", "for (;;);", { stop });
+    await vi.waitUntil(() => sliceSizes().length > 0, { interval: 1 });
+    stop.request({ code: "cancelled", message: "Cancelled." });
+    expect((await trying).filter(Boolean)).toEqual([]);
+    expect((await trying).length).toBeLessThan(2);
   });
 
   test.for([
     ["return Buffer.from('a').length", true],
     ["await crypto.subtle.digest('SHA-256', Buffer.from('a'))", false],
-    ["crypto.pbkdf2Sync('a', 'b', 1, 4, 'sha1')", false],
-    ["if (params.never) await tools.any()", false],
     ["throw 1", false],
-  ])("after %s, whether the like is worth one is %s", async ([body, expected]) => {
-    expect((await execute(agent(body))).reused === true).toBe(expected);
+  ])("after %s, whether the like could be in one is %s", async ([body, expected]) => {
+    expect((await execute(requestOf(body))).onlyComputed).toBe(expected);
   });
+});
+
+test("the quicker a run and the longer its wait, the more make a slice", () => {
+  const run = { onlyComputed: true, reused: true, cpuMs: 0.1 };
+  const sizes = [run, { ...run, cpuMs: 0.5 }, { ...run, reused: false }, { ...run, cpuMs: 2 }].map((it) =>
+    sliceSize(it),
+  );
+  expect([...sizes, sliceSize({ ...run, reused: false }, 40)]).toEqual([32, 8, 8, 1, 20]);
 });

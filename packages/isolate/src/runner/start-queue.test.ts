@@ -41,3 +41,14 @@ test("a tenant with busy runs is held back until they end, and another is not", 
   queue.startNext();
   expect(order()).toBe("aaba");
 });
+
+test("a run can go ahead of its own tenant's, but not of another's", () => {
+  let isOpen = false;
+  const { queue, started, add } = startQueue(() => isOpen);
+  add("ba");
+  const next = { tenant: "a" };
+  queue.add(next, { first: true });
+  isOpen = true;
+  queue.startNext();
+  expect(started.indexOf(next)).toBe(1);
+});
