@@ -145,3 +145,12 @@ test("the quicker a run and the longer its wait, the more make a slice", () => {
   );
   expect([...sizes, sliceSize({ ...run, reused: false }, 40)]).toEqual([32, 8, 8, 1, 20]);
 });
+
+test("a run that fails keeps no other run of its program out of the reused context", async ({ task }) => {
+  const tenant = task.name;
+  await vi.waitUntil(
+    async () => (await execute(request(0, { tenant }))).reused && (await execute(request(0, { tenant }))).reused,
+  );
+  await execute(request(0, { tenant, params: { does: "throw" } }));
+  expect((await execute(request(1, { tenant }))).reused).toBe(true);
+});

@@ -5,8 +5,8 @@ import type { ReuseEnd } from "./reused-context-run.ts";
 /** Freezing a context costs about as much as this many fresh ones. */
 const FREEZE_COST = 8;
 const MOST_CREDIT = 4 * FREEZE_COST;
-/** A failure wastes microseconds, and often comes from one run's data. A long try wastes far more. */
-const AVOID_MS = { failed: 100, "too long": 60_000 };
+/** How long the end of a try is remembered. A failure wastes microseconds, and a long try far more. */
+const REMEMBER_MS = { succeeded: 1000, failed: 100, "too long": 60_000 };
 
 const keyOf = ({ tenant, source }: CompiledRun): string => `${tenant} ${source}`;
 
@@ -22,6 +22,8 @@ export class ReusePolicy {
   /** For each tenant, its runs that found a warm isolate and could be reused, less the cost of its freezes. */
   readonly #credit = new LRUCache<string, number>({ maxSize: 10_000, sizeCalculation: () => 1 });
   readonly #avoided = programSet();
+  /** When one of these fails, that comes from one run's data, and is no reason to avoid the rest. */
+  readonly #succeeding = programSet();
   readonly #unfitForSlices = programSet();
 
   shouldTry(compiled: CompiledRun): boolean {
@@ -36,7 +38,7 @@ export class ReusePolicy {
   }
 
   wasUnfitForSlice(compiled: CompiledRun): void {
-    this.#unfitForSlices.set(keyOf(compiled), true, { ttl: AVOID_MS["too long"] });
+    this.#unfitForSlices.set(keyOf(compiled), true, { ttl: REMEMBER_MS["too long"] });
   }
 
   /** A tenant whose isolates do not last until its next run would pay for a freeze each time. */
@@ -46,7 +48,8 @@ export class ReusePolicy {
 
   tried(compiled: CompiledRun, end: ReuseEnd, warm: boolean): void {
     this.#add(compiled.tenant, end === "too long" ? -MOST_CREDIT : warm ? 1 : -FREEZE_COST);
-    if (end === "failed" || end === "too long") this.#avoided.set(keyOf(compiled), true, { ttl: AVOID_MS[end] });
+    if (end === "stopped" || (end === "failed" && has(this.#succeeding, compiled))) return;
+    (end === "succeeded" ? this.#succeeding : this.#avoided).set(keyOf(compiled), true, { ttl: REMEMBER_MS[end] });
     if (end === "too long") this.wasUnfitForSlice(compiled);
   }
 

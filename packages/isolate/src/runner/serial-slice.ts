@@ -18,6 +18,7 @@ export class SerialSlice {
   #cpuMs = 0;
   #warm: boolean | undefined;
   #isEnding = false;
+  #hasAnswered = false;
 
   constructor(assignment: Assignment) {
     this.assignment = assignment;
@@ -52,12 +53,15 @@ export class SerialSlice {
         this.end();
         return this.#results.length > 0 ? this.#lastMessage() : message;
       case "done":
+        // Its last message was too large to send, and this one says so.
+        if (this.#hasAnswered) return message;
         this.#itemEnded(message.result);
         return this.isOver ? this.#lastMessage() : undefined;
     }
   }
 
   #lastMessage(): AboutRun {
+    this.#hasAnswered = true;
     const result = { items: this.#results, runMs: 0, cpuMs: 0, warm: this.#warm };
     const reused = this.assignment.compiled.profile === "agent";
     return { type: "done", id: this.assignment.id, result: { ...result, reused, onlyComputed: !this.wasUnfit } };
