@@ -17,6 +17,8 @@ export interface Assignment {
   compiled: CompiledRun;
   memoryLimit: MemoryLimit;
   bundle?: BundleScript;
+  /** For the start queue. */
+  startsAlone?: boolean;
 }
 
 /** A runner as its runs see it. */
@@ -42,6 +44,7 @@ export abstract class AssignedRun implements Assignment, MemoryUser, CpuAccount 
   readonly compiled: CompiledRun;
   readonly memoryLimit: MemoryLimit;
   readonly bundle: BundleScript | undefined;
+  readonly startsAlone: boolean | undefined;
   readonly tenant: string;
   readonly limitBytes: number;
   readonly expectedBytes: number;
@@ -51,11 +54,12 @@ export abstract class AssignedRun implements Assignment, MemoryUser, CpuAccount 
   shed = false;
   protected readonly owner: RunOwner;
 
-  constructor({ id, compiled, memoryLimit, bundle }: Assignment, owner: RunOwner) {
+  constructor({ id, compiled, memoryLimit, bundle, startsAlone }: Assignment, owner: RunOwner) {
     this.id = id;
     this.compiled = compiled;
     this.memoryLimit = memoryLimit;
     this.bundle = bundle;
+    this.startsAlone = startsAlone;
     this.tenant = compiled.tenant;
     this.limitBytes = memoryLimit.mb * MiB;
     this.expectedBytes = expectedBytes(compiled, bundle?.bytes);

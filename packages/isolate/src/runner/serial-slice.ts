@@ -33,7 +33,9 @@ export class SerialSlice {
   nextItem(): Assignment {
     const { items = [], inputs, ...shared } = this.assignment.compiled;
     const layers = [...inputs, items[this.#results.length]!];
-    return { ...this.assignment, compiled: { ...shared, inputs: layers, timeoutMs: this.#limits.longestMs } };
+    const compiled = { ...shared, inputs: layers, timeoutMs: this.#limits.longestMs };
+    // Making a quick item's context takes several times as long as running it.
+    return { ...this.assignment, compiled, startsAlone: shared.profile !== "agent" };
   }
 
   end(): void {

@@ -52,3 +52,12 @@ test("a run can go ahead of its own tenant's, but not of another's", () => {
   queue.startNext();
   expect(started.indexOf(next)).toBe(1);
 });
+
+test("no run starts beside one that starts alone, until that makes way", () => {
+  const { queue, started, add } = startQueue();
+  queue.add({ tenant: "a", startsAlone: true });
+  add("b");
+  expect(started).toHaveLength(1);
+  queue.makeWay(started[0]);
+  expect(started).toHaveLength(2);
+});

@@ -14,8 +14,14 @@ const STARTS_IN_A_ROW = 4;
 /** A tenant with several busy runs starts its next this much later for each of them, unless they end sooner. */
 const HOLD_MS = 100;
 
+interface Startable {
+  readonly tenant: string;
+  /** Nearly all of its work is on the main thread, so another beside it would only take its place in the cache. */
+  readonly startsAlone?: boolean;
+}
+
 /** The runs that a runner has been given and has not started. */
-export class StartQueue<Run extends { readonly tenant: string }> {
+export class StartQueue<Run extends Startable> {
   readonly #lines = new TenantLines<Run>();
   readonly #starting = new Set<Run>();
   readonly #busy = new Map<string, { runs: Set<Run>; since: number }>();
@@ -82,7 +88,9 @@ export class StartQueue<Run extends { readonly tenant: string }> {
   }
 
   get #isPaused(): boolean {
-    return this.#starting.size >= STARTING_AT_ONCE || this.#startedInARow >= STARTS_IN_A_ROW;
+    const [starting] = this.#starting;
+    const isFull = this.#starting.size >= (starting?.startsAlone ? 1 : STARTING_AT_ONCE);
+    return isFull || this.#startedInARow >= STARTS_IN_A_ROW;
   }
 
   readonly #loopCameRound = (): void => {
