@@ -43,6 +43,9 @@ export function orders(count: number): object[] {
 /** Stands for the number of the request, in any string of it. */
 export const N = "@N@";
 
+/** The fields of a run that is a step of its own workflow, and so has a record of its own in Redis. */
+export const STEP = { name: "step", workflow: { id: N, timeoutMs: 60_000 } };
+
 export function request(code: string, count = SMALL, fields: object = {}): object {
   return { code, params: { n: N, orders: orders(count) }, env: { TOKEN: "bench-token-0001" }, ...fields };
 }

@@ -12,6 +12,7 @@ import {
   REPORT,
   request,
   SMALL,
+  STEP,
   tenantsInTurn,
   TRANSFORM,
 } from "../workloads.ts";
@@ -104,6 +105,11 @@ export const againstBaseline: Record<string, Row> = {
   latency: row({ label: "Latency, one caller", atLeast: 2.5, callers: 1, ...same(request(TRANSFORM)) }),
   workflow: row({ label: "Workflow profile, 128 callers", atLeast: 10, callers: 128, ...same(request(TRANSFORM)) }),
   report: row({ label: "The same, with another function", atLeast: 10, callers: 128, ...same(request(REPORT)) }),
+  steps: row({
+    label: "The same, each a step of its own workflow",
+    callers: 128,
+    ours: () => request(TRANSFORM, SMALL, STEP),
+  }),
   agent: row({
     label: "Agent profile, 256 callers",
     atLeast: 10,
@@ -112,6 +118,7 @@ export const againstBaseline: Record<string, Row> = {
   }),
   batch: batchRow("Batches of 10,000 items", TRANSFORM, (n) => ({ params: { n } }), [40, 15]),
   rows: batchRow("The same, with data in each item", REPORT, (n) => ({ params: { n, orders: orders(3) } })),
+  "fresh-batch": batchRow("The same, in fresh contexts", PATCHING, (n) => ({ params: { n } })),
   patching: row({
     label: "A function that patches a built-in",
     atLeast: 3,

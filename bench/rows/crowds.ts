@@ -1,7 +1,7 @@
 // Many runs at once, and what they cost Redis.
 import { drive } from "../load.ts";
 import { redisFigures, type Result, type Row, withPeakMb } from "../stage.ts";
-import { bodies, request, TRANSFORM } from "../workloads.ts";
+import { bodies, N, request, SMALL, TRANSFORM } from "../workloads.ts";
 
 const waiting: Row = async (stage) => {
   const host = await stage.upstream(1000);
@@ -39,8 +39,13 @@ const redis: Row = async (stage) => {
   const read = () =>
     redisFigures(fnq.redis, "used_cpu_user", "used_cpu_sys", "total_commands_processed", "used_memory");
   const results: Result[] = [];
-  for (const callers of [1, 256]) {
-    const load = { url: fnq.url, callers, body: bodies(request(TRANSFORM)), seconds: 5 };
+  const loads = [
+    { what: "1 at a time", callers: 1 },
+    { what: "256 at a time", callers: 256, target: { atMost: 70 } },
+    { what: "256 at a time that share no slice", callers: 256, fields: { metadata: { order: N } } },
+  ];
+  for (const { what, callers, fields, target } of loads) {
+    const load = { url: fnq.url, callers, body: bodies(request(TRANSFORM, SMALL, fields)), seconds: 5 };
     await drive({ ...load, seconds: 2 });
     const before = await read();
     const { requests } = await drive(load);
@@ -49,10 +54,10 @@ const redis: Row = async (stage) => {
     );
     const detail = `${commands.toFixed(1)} commands, those inside scripts too; ${bytes.toFixed(0)} bytes kept`;
     results.push({
-      label: `Redis CPU for a run, ${callers} at a time`,
+      label: `Redis CPU for a run, ${what}`,
       value: (user + system) * 1e6,
       unit: "µs",
-      target: callers > 1 ? { atMost: 70 } : undefined,
+      target,
       detail,
     });
   }

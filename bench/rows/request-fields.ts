@@ -1,7 +1,7 @@
 // What each part of a request costs, on a small and a large input, beside the plain function.
 import { drive, type Load } from "../load.ts";
 import { describe, type Result, type Row } from "../stage.ts";
-import { AGENT_TRANSFORM, bodies, LARGE, N, request, SMALL, TRANSFORM } from "../workloads.ts";
+import { AGENT_TRANSFORM, bodies, LARGE, N, request, SMALL, STEP, TRANSFORM } from "../workloads.ts";
 
 const SIZES = [
   { size: "small", orders: SMALL, callers: 64 },
@@ -18,11 +18,15 @@ function variants(host: string): Record<string, Variant> {
     "a tenant, limits and metadata": {
       fields: { tenant: "acme", limits: { concurrency: 100, cpuMs: 1000, memoryMb: 64 }, metadata: { order: N } },
     },
-    "a name and a workflow's deadline": { fields: { name: "step", workflow: { id: N, timeoutMs: 60_000 } } },
+    "a name and a workflow's deadline": { fields: STEP },
     "a reference to an earlier step": { code: `<first.result>;\n${TRANSFORM}`, fields: { workflow: { id: "steps" } } },
     "the tool profile": { fields: { profile: "tool" } },
     "Sim's route": { path: "/api/function/execute" },
     "an error": { code: `throw new Error(params.n);`, expected: /"runtime_error"/ },
+    "an error in one run of 50": {
+      code: `if (params.n % 50 === 0) throw new Error(params.n);\n${TRANSFORM}`,
+      expected: /"succeeded"|"runtime_error"/,
+    },
     "100 lines of logs": { code: `for (let n = 0; n < 100; n++) console.log("line", n);\n${TRANSFORM}` },
     "its input as its result": { code: "return params" },
     "a timer": { code: `await new Promise((wake) => setTimeout(wake));\n${TRANSFORM}` },

@@ -8,6 +8,7 @@ export * from "./modules.ts";
 export * from "./packages.ts";
 export * from "./program.ts";
 export * from "./reusable-globals.ts";
+export * from "./slices.ts";
 export * from "./start-by.ts";
 export * from "./stop.ts";
 export * from "./tool-calls.ts";

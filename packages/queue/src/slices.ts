@@ -35,15 +35,12 @@ export function itemId(slice: string, place: number): string {
   return slice.slice(0, start) + (parseInt(slice.slice(start)) + place);
 }
 
-const specOf = ({ blockNames, paramNames }: Layer): string => JSON.stringify({ blockNames, paramNames });
-
 /** A slice has one program, so its items must bring the same names. */
-function sliceOf(items: Layer[], index: number): ItemRecord | undefined {
-  const [spec = "", ...others] = items.map(specOf);
+function sliceOf(items: ItemRecord[]): ItemRecord | undefined {
+  const [{ index, spec }] = items as [ItemRecord];
   const size = items.reduce((sum, { input }) => sum + input.length + 1, spec.length);
-  if (items.length < SLICE_ITEMS || size > LARGE_INPUT_BYTES || others.some((other) => other !== spec))
-    return undefined;
-  return { index, spec, input: sliceInput(items) };
+  const fits = items.length === SLICE_ITEMS && size <= LARGE_INPUT_BYTES && items.every((item) => item.spec === spec);
+  return fits ? { index, spec, input: sliceInput(items) } : undefined;
 }
 
 /** A batch's items as slices where they can be. Only code that needs no more than an isolate is worth a try. */
@@ -51,10 +48,11 @@ export function recordsOf(items: Layer[], { language, engine, packages }: RunSpe
   const isWorthTrying = language !== "python" && engine !== "sandbox" && packages.length === 0;
   const records: ItemRecord[] = [];
   for (let first = 0; first < items.length; first += SLICE_ITEMS) {
-    const some = items.slice(first, first + SLICE_ITEMS);
-    const slice = isWorthTrying && sliceOf(some, first);
-    if (slice) records.push(slice);
-    else records.push(...some.map((item, place) => ({ index: first + place, spec: specOf(item), input: item.input })));
+    const some = items.slice(first, first + SLICE_ITEMS).map(({ blockNames, paramNames, input }, place) => {
+      return { index: first + place, spec: JSON.stringify({ blockNames, paramNames }), input };
+    });
+    const slice = isWorthTrying && sliceOf(some);
+    records.push(...(slice ? [slice] : some));
   }
   return records;
 }

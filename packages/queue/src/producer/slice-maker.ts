@@ -28,9 +28,9 @@ interface Forming {
 
 /** It only affects speed, so two programs may share a name. Absent for a run that needs a record of its own in any case. */
 export function programOf({ tenant, parsed, origin }: Arrival): string | undefined {
-  const { workflow, spec, input } = parsed;
-  const isAlone = workflow || spec.tools || origin.idempotencyKey || input.length > MOST_CHARS.input;
-  return isAlone ? undefined : `${crc32(spec.code)} ${tenant}`;
+  const { workflow, spec, input, credentials } = parsed;
+  const hasOwnState = workflow || spec.tools || origin.idempotencyKey || "concealed" in credentials;
+  return hasOwnState || input.length > MOST_CHARS.input ? undefined : `${crc32(spec.code)} ${tenant}`;
 }
 
 /** All that the runs of a slice have in common. */
