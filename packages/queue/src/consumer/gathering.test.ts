@@ -9,9 +9,9 @@ test("outcomes are held together until the first of them is due, and one that di
 
   expect(gathering.hold(5)).toBeUndefined();
   void hold(60_000);
-  void hold(200);
+  void hold(100);
   await vi.advanceTimersByTimeAsync(40);
-  void hold(200);
+  void hold(100);
   await vi.advanceTimersByTimeAsync(20);
   void hold(60_000);
   await vi.runAllTimersAsync();

@@ -4,8 +4,8 @@
 // keeps up holds nothing back, and nor is a quiet tenant's run held, as that did not wait.
 
 /** A run is held for at most this part of its wait. */
-const PART_OF_WAIT = 1 / 4;
-const HOLD_MS = { least: 10, most: 100 };
+const PART_OF_WAIT = 1 / 2;
+const HOLD_MS = { least: 20, most: 100 };
 
 export class Gathering {
   #release = Promise.withResolvers<void>();
