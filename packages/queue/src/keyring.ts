@@ -9,6 +9,7 @@ import {
 } from "node:crypto";
 import type { Credentials } from "@fnq/engine";
 import { parseJson } from "@fnq/json";
+import { isConcealed } from "@fnq/requests";
 import { LRUCache } from "lru-cache";
 
 const CIPHER = "aes-256-gcm";
@@ -64,9 +65,9 @@ export class Keyring {
 
   /** The result opens only for the same tenant, so it cannot be moved to another's record. */
   seal(credentials: Credentials, tenant: string): string {
-    if (!credentials.apis && !("concealed" in credentials) && Object.keys(credentials.env).length === 0) return "";
+    if (!credentials.apis && !isConcealed(credentials) && Object.keys(credentials.env).length === 0) return "";
     const text = JSON.stringify(credentials);
-    if (text.length > MAX_CACHED_CHARS || "concealed" in credentials) return this.#encrypt(text, tenant);
+    if (text.length > MAX_CACHED_CHARS || isConcealed(credentials)) return this.#encrypt(text, tenant);
     const key = `${tenant} ${text}`;
     return this.#sealed.get(key) ?? remember(this.#sealed, key, this.#encrypt(text, tenant));
   }

@@ -48,6 +48,9 @@ export function conceal(parsed: ParsedRequest): ParsedRequest {
   };
 }
 
+/** Whether these come from {@link conceal}. No two requests then have the same. */
+export const isConcealed = (credentials: Credentials): boolean => "concealed" in credentials;
+
 /** Undoes {@link conceal} for a run whose only input is its request's. Any other run is returned as it is. */
 export function reveal<Run extends Pick<LoadedRun, "spec" | "inputs" | "credentials">>(run: Run): Run {
   const { concealed }: ConcealedCredentials = run.credentials;

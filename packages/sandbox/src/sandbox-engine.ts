@@ -198,7 +198,7 @@ export class SandboxEngine {
     );
   }
 
-  #payload(compiled: CompiledSandboxRun, session: Session): Pick<SessionRun, "payload" | "compiled"> {
+  #payload(compiled: CompiledSandboxRun, session: Session): Pick<SessionRun, "payload" | "keepBytecode"> {
     const { language, source, runtime, sim, bindings, env, inputs } = compiled;
     const { MAX_STDOUT_CHARS: stdoutChars, MAX_RESULT_BYTES: resultBytes, MAX_JSON_DEPTH: jsonDepth } = this.#settings;
     const key = `${runtime} ${source}`;
@@ -207,6 +207,6 @@ export class SandboxEngine {
     const payload = [`{"bindings":${bindings},"env":${env},${rest.slice(1)}`, ...inputs.map(String)];
     // A guest that has nothing to compile says nothing first, so the author's code could.
     if (language !== "python" || bytecode) return { payload };
-    return { payload, compiled: (text) => void (text && session.bytecode.set(key, text)) };
+    return { payload, keepBytecode: (text) => void (text && session.bytecode.set(key, text)) };
   }
 }

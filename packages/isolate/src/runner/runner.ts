@@ -212,8 +212,7 @@ export class Runner implements RunOwner {
     if (this.#runs.get(run.id) !== run) return;
     this.#reuse.tried(run.compiled, end, run.warm);
     this.#forget(run);
-    const { id, compiled, memoryLimit } = run;
-    if (end === "failed" || end === "too long") this.#admit({ id, compiled, memoryLimit }, false);
+    if (end === "failed" || end === "too long") this.#admit(run, false);
     this.#queue.startNext();
   };
 

@@ -31,11 +31,12 @@ export class SerialSlice {
   }
 
   nextItem(): Assignment {
+    const { id, memoryLimit } = this.assignment;
     const { items = [], inputs, ...shared } = this.assignment.compiled;
     const layers = [...inputs, items[this.#results.length]!];
     const compiled = { ...shared, inputs: layers, timeoutMs: this.#limits.longestMs };
     // Making a quick item's context takes several times as long as running it.
-    return { ...this.assignment, compiled, startsAlone: shared.profile !== "agent" };
+    return { id, memoryLimit, compiled, startsAlone: shared.profile !== "agent" };
   }
 
   end(): void {

@@ -7,6 +7,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import { LARGE_INPUT_BYTES, type Refusal } from "@fnq/protocol";
+import { isConcealed } from "@fnq/requests";
 import { LRUCache } from "lru-cache";
 import { itemId, sliceId, sliceInput } from "../slices.ts";
 import type { Admitted, Arrival } from "./admission.ts";
@@ -29,7 +30,7 @@ interface Forming {
 /** It only affects speed, so two programs may share a name. Absent for a run that needs a record of its own in any case. */
 export function programOf({ tenant, parsed, origin }: Arrival): string | undefined {
   const { workflow, spec, input, credentials } = parsed;
-  const hasOwnState = workflow || spec.tools || origin.idempotencyKey || "concealed" in credentials;
+  const hasOwnState = workflow || spec.tools || origin.idempotencyKey || isConcealed(credentials);
   return hasOwnState || input.length > MOST_CHARS.input ? undefined : `${crc32(spec.code)} ${tenant}`;
 }
 

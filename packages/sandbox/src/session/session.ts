@@ -40,7 +40,7 @@ export interface SessionRun extends Pick<RunHost, "stop" | "log"> {
   calls?: CallHost;
   memory: Charge;
   /** Gets what the guest compiled, before any other code had run. */
-  compiled?(bytecode: string): void;
+  keepBytecode?(bytecode: string): void;
   /** Called once it has been going for a moment. */
   started?(): void;
   /** Called before its result, if it has left requests behind. */
@@ -221,7 +221,7 @@ export class Session {
         if (!given.stop.reason) this.#watch(run, limits.timeoutMs + SILENCE_MS, timeoutError(limits.timeoutMs));
         return run.settle && given.started?.();
       case "bytecode":
-        return given.compiled?.(body);
+        return given.keepBytecode?.(body);
       case "log":
         run.log += String(parseIfJson(body) ?? "");
         return;
